@@ -1,7 +1,25 @@
 //! Text to checked tree, and tree to text. This crate evaluates nothing.
+//!
+//! ```
+//! let program = lockstep_syntax::parse("state n = 0; view twice = (n) * 2")?;
+//! assert_eq!(lockstep_syntax::print(&program), "state n = 0\nview twice = n * 2\n");
+//! # Ok::<(), lockstep_syntax::Error>(())
+//! ```
 
 mod data;
+mod error;
+mod lex;
+mod limits;
+mod operator;
+mod parse;
+mod print;
 mod tree;
+mod visit;
 
 pub use data::*;
+pub use error::Error;
+pub use lex::tokens;
+pub use limits::*;
+pub use parse::parse;
+pub use print::print;
 pub use tree::*;

@@ -46,6 +46,13 @@ pub struct Span {
     pub end: u32,
 }
 
+impl Span {
+    /// The bytes, for slicing the source.
+    pub fn range(self) -> std::ops::Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
 /// A whole program. Each table is in source order.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Program {
@@ -210,7 +217,7 @@ pub enum Var {
 pub type Block = Vec<Stmt>;
 
 /// A statement and its place.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Debug)]
 pub struct Stmt {
     /// What it does.
     pub kind: StmtKind,
@@ -270,7 +277,7 @@ pub struct Literal {
 }
 
 /// An expression and its place.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Debug)]
 pub struct Expr {
     /// What it computes.
     pub kind: ExprKind,
@@ -432,6 +439,23 @@ impl<'a> Scope<'a> {
             },
         }
         .expect("a list reference names a list")
+    }
+
+    /// The name of a state or local.
+    pub fn var_name(&self, var: Var) -> &'a str {
+        match var {
+            Var::State(id) => &self.program.states[id.index()].name,
+            Var::Local(id) => &self.locals[id.index()].name,
+        }
+    }
+
+    /// The name of a list; for a message's rows, without the input's.
+    pub fn list_name(&self, list: ListRef) -> &'a str {
+        match list {
+            ListRef::State(id) => self.var_name(Var::State(id)),
+            ListRef::Local(id) => self.var_name(Var::Local(id)),
+            ListRef::Rows(id) => &self.params[id.index()].name,
+        }
     }
 
     /// The record of a list's items.

@@ -1,0 +1,135 @@
+//! Tokens to checked tree, in one descent that resolves names and checks types as it goes.
+//!
+//! Declarations come in any order, so they are read by kind: all names, then records, then states
+//! and inputs, then bodies. Each token is read a fixed number of times and each name is one hash
+//! look-up, so the time is linear in the text. The first error ends the parse.
+
+mod cursor;
+mod decl;
+mod expr;
+mod list;
+mod names;
+mod stmt;
+
+use foldhash::HashMap;
+
+use crate::error::{Error, Result, fail};
+use crate::lex::Kind;
+use crate::limits::{MAX_DEPTH, MAX_NESTING, deep};
+use crate::tree::*;
+use cursor::Cursor;
+use names::Meaning;
+
+/// Parses and checks a program. Spans are byte offsets into `text`.
+///
+/// # Errors
+/// If the text breaks the grammar, a rule of names or types, or one of this crate's limits.
+pub fn parse(text: &str) -> std::result::Result<Program, Error> {
+    let mut parser = Parser {
+        cursor: Cursor::new(text)?,
+        program: Program::default(),
+        names: HashMap::default(),
+        fields: HashMap::default(),
+        params: HashMap::default(),
+        clashes: HashMap::default(),
+        given_at: Vec::new(),
+        body: Body::default(),
+    };
+    parser.declarations()?;
+    Ok(parser.program)
+}
+
+struct Parser<'a> {
+    cursor: Cursor<'a>,
+    program: Program,
+    /// Every name in scope. Nothing shadows, so one table serves.
+    names: HashMap<&'a str, Meaning>,
+    fields: HashMap<(RecordId, &'a str), FieldId>,
+    params: HashMap<(InputId, &'a str), ParamId>,
+    /// The fields of the first record that the second has too, with another type.
+    clashes: HashMap<(RecordId, RecordId), Vec<FieldId>>,
+    /// By field index, the record literal that last gave the field; spares clearing a set for each.
+    given_at: Vec<Span>,
+    body: Body<'a>,
+}
+
+/// What is known inside the handler or view being read.
+#[derive(Default)]
+struct Body<'a> {
+    /// The handler's input; none in a view.
+    input: Option<InputId>,
+    locals: Vec<Local>,
+    /// The locals in scope, innermost last.
+    visible: Vec<&'a str>,
+    /// The loops around this place, each with the list that it walks.
+    loops: Vec<Option<ListRef>>,
+    /// The constructs open here, against [`MAX_NESTING`].
+    nesting: usize,
+    /// The statements around this place, against [`MAX_DEPTH`].
+    depth: usize,
+}
+
+impl Parser<'_> {
+    /// Reads a construct that may hold itself. All the parser's recursion passes through here.
+    fn nested<T>(&mut self, inside: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if self.body.nesting == MAX_NESTING {
+            let message = format!("this is nested more than {MAX_NESTING} levels deep");
+            return fail(self.cursor.span(), message);
+        }
+        self.body.nesting += 1;
+        let result = deep(|| inside(self));
+        self.body.nesting -= 1;
+        result
+    }
+
+    /// Reads a pair of brackets inside which line ends are white space.
+    fn within<T>(
+        &mut self,
+        brackets: Brackets,
+        inside: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        let [(open, opener), (close, closer)] = match brackets {
+            Brackets::Round => [(Kind::OpenParen, "`(`"), (Kind::CloseParen, "`)`")],
+            Brackets::Square => [(Kind::OpenBracket, "`[`"), (Kind::CloseBracket, "`]`")],
+            Brackets::Curly => [(Kind::OpenBrace, "`{`"), (Kind::CloseBrace, "`}`")],
+        };
+        let outside = std::mem::replace(&mut self.cursor.joined, true);
+        self.cursor.expect(open, opener)?;
+        let result = self.nested(inside)?;
+        self.cursor.joined = outside;
+        self.cursor.expect(close, closer)?;
+        Ok(result)
+    }
+
+    /// Reads `{ field, field }` for a record, a message or a record literal.
+    fn field_list(&mut self, mut field: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
+        self.cursor.expect(Kind::OpenBrace, "`{`")?;
+        self.cursor.skip_line_end();
+        while !self.cursor.eat(Kind::CloseBrace) {
+            field(self)?;
+            self.cursor.skip_line_end();
+            let parted = self.cursor.at_line_start()
+                | (self.cursor.eat(Kind::Comma) || self.cursor.eat(Kind::Semicolon));
+            if !parted && !matches!(self.cursor.kind(), Kind::CloseBrace | Kind::DotDot) {
+                return self.cursor.expected("`,` or `}`");
+            }
+            self.cursor.skip_line_end();
+        }
+        Ok(())
+    }
+
+    /// Checks that `height` more levels fit below the statements open here.
+    fn check_depth(&self, height: usize, at: Span) -> Result<()> {
+        if self.body.depth + height <= MAX_DEPTH {
+            return Ok(());
+        }
+        fail(at, format!("this chain is too long: it passes the limit of {MAX_DEPTH} levels"))
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Brackets {
+    Round,
+    Square,
+    Curly,
+}
