@@ -1,0 +1,454 @@
+//! Values that pass from round to round: reductions, scans and chains.
+//!
+//! Steps may run in any order only while that cannot change a bit: sums while every partial sum
+//! is exact, extremes unless they end on a zero whose sign is in doubt. All else goes lane by lane.
+
+use super::compute::interval;
+use super::forms::{Live, line};
+use super::machine::{Cause, Cut, Machine, Stop};
+use super::pool::{Form, Val};
+use crate::kernels::{self, Congruence, Floats, Ints, Step};
+use crate::number::{EXACT, Range, floor, low_int};
+use crate::plan::{Arith, Combine, Family, Id, Instr, Op, Sequence, Slot};
+use crate::probe::{Bug, Mark, Probe};
+
+/// The operand with which a step leaves every value as it is, whatever the sign of a zero.
+fn identity(combine: Combine) -> Option<f64> {
+    match (combine.op, combine.flipped) {
+        (Arith::Add, _) => Some(-0.0),
+        (Arith::Subtract, false) => Some(0.0),
+        (Arith::Multiply, _) => Some(1.0),
+        (Arith::Min, _) => Some(f64::MAX),
+        (Arith::Max, _) => Some(f64::MIN),
+        _ => None,
+    }
+}
+
+impl<P: Probe> Machine<'_, '_, P> {
+    #[inline(always)]
+    pub fn reduce(
+        &mut self,
+        instr: &Instr,
+        var: Id,
+        steps: Id,
+        sequence: Sequence,
+    ) -> Result<(), Stop> {
+        let (reg, combines) =
+            (self.plan.vars[usize::from(var)], &*self.plan.steps[usize::from(steps)]);
+        self.has_effects = true;
+        let mut mass = self.scratch.vars[usize::from(var)].mass;
+        self.frame[reg] = self.fold(combines, &instr.args, self.frame[reg], &mut mass, sequence)?;
+        self.scratch.vars[usize::from(var)].mass = mass;
+        Ok(())
+    }
+
+    /// What steps, each an operand and a mask, make of `start`.
+    ///
+    /// `mass` lasts across the runs of one reduction in a batch. For a sum it is the sizes so far
+    /// added up, and for a last value it is the lane that gave it, less 2^53.
+    #[inline(always)]
+    pub fn fold(
+        &mut self,
+        combines: &[Combine],
+        args: &[Slot],
+        start: f64,
+        mass: &mut f64,
+        sequence: Sequence,
+    ) -> Result<f64, Stop> {
+        let any_order = match Combine::family_of(combines) {
+            Some(Family::Sum) => self.exact_sum(combines, args, start, mass),
+            Some(Family::Last) => Some(self.last(args, start, mass, sequence)),
+            Some(_) => self.extreme(combines[0].op, args, start),
+            None => None,
+        };
+        match any_order {
+            Some(result) => Ok(result),
+            None => self.fold_in_order(combines, args, start, mass, sequence),
+        }
+    }
+
+    #[inline(always)]
+    fn exact_sum(
+        &mut self,
+        combines: &[Combine],
+        args: &[Slot],
+        start: f64,
+        mass: &mut f64,
+    ) -> Option<f64> {
+        if !Range::of(start).is_exact() {
+            return None;
+        }
+        let mut total = start;
+        for (combine, args) in combines.iter().zip(args.chunks_exact(2)) {
+            let (operand, mask) =
+                (self.scratch.pool.peek(args[0]), self.scratch.pool.peek(args[1]));
+            let (count, size) = (self.live_count(mask) as f64, self.range(operand).magnitude());
+            *mass += if count == 0.0 { 0.0 } else { count * size };
+            if *mass >= EXACT && !(self.planted(Bug::SumPastExact) && size < EXACT) {
+                return None;
+            }
+            let sum = if operand.is_uniform() || count == 0.0 {
+                self.mark(Mark::SumUniform);
+                if count == 0.0 { 0.0 } else { operand.base() * count }
+            } else {
+                self.briefly(|this| this.sum_lanes(operand, mask, count * size))
+            };
+            total = if combine.op == Arith::Add { total + sum } else { total - sum };
+        }
+        Some(total)
+    }
+
+    /// The sum of a value's live lanes, whose sizes add up to at most `mass`.
+    pub fn sum_lanes(&mut self, operand: &Val, mask: &Val, mass: f64) -> f64 {
+        self.mark(Mark::SumExact);
+        let live = self.select(mask, operand, &Val::ZERO);
+        let live = self.as_lanes(&live);
+        match live.form() {
+            Form::Floats => kernels::sum_floats(self.cpu, live.lanes(self.space.lanes)),
+            _ if mass <= Range::INT.hi => {
+                kernels::sum_small_ints(self.cpu, live.lanes(self.space.lanes)).into()
+            }
+            _ => kernels::sum_ints(self.cpu, live.lanes(self.space.lanes)) as f64,
+        }
+    }
+
+    fn last(&mut self, args: &[Slot], start: f64, mass: &mut f64, sequence: Sequence) -> f64 {
+        let mut latest = None;
+        for args in args.chunks_exact(2) {
+            let lane = self.briefly(|this| this.last_live(&this.get(args[1])));
+            if lane >= latest.map(|(lane, _)| lane) {
+                latest = lane.map(|lane| (lane, args[0]));
+            }
+        }
+        let Some((lane, slot)) = latest else { return start };
+        if sequence == Sequence::Shuffled {
+            self.mark(Mark::LastInInnerLoop);
+            let round = self.space.round(lane) as f64 - EXACT;
+            if *mass < 0.0 && round < *mass && !self.planted(Bug::LastInTimeWins) {
+                return start;
+            }
+            *mass = round;
+        }
+        self.lane(&self.get(slot), lane)
+    }
+
+    /// The least or greatest of `start` and the steps' live operands, unless order decides it.
+    fn extreme(&mut self, op: Arith, args: &[Slot], start: f64) -> Option<f64> {
+        let (mut result, mut has_signed_zeros) = (start, start.to_bits() == (-0f64).to_bits());
+        for args in args.chunks_exact(2) {
+            let (operand, mask) = (self.get(args[0]), self.get(args[1]));
+            if self.briefly(|this| this.live_count(&mask)) > 0 {
+                has_signed_zeros |= !self.range(&operand).is_exact();
+                result = op
+                    .apply(result, self.briefly(|this| this.extreme_of_lanes(op, &operand, &mask)));
+            }
+        }
+        (result != 0.0 || !has_signed_zeros || self.planted(Bug::ZerosTieInAnyOrder))
+            .then_some(result)
+    }
+
+    /// A value whose dead lanes cannot change the least or greatest of its lanes.
+    fn live_for(&mut self, op: Arith, operand: &Val, mask: &Val) -> Val {
+        let range = self.range(operand);
+        let filler = if op == Arith::Min { range.hi.min(f64::MAX) } else { range.lo.max(f64::MIN) };
+        self.select(
+            mask,
+            operand,
+            &Val::uniform(if self.planted(Bug::DeadLanesAreZero) { 0.0 } else { filler }),
+        )
+    }
+
+    fn extreme_of_lanes(&mut self, op: Arith, operand: &Val, mask: &Val) -> f64 {
+        if operand.is_uniform() {
+            self.mark(Mark::ExtremeUniform);
+            return operand.base();
+        }
+        self.mark(Mark::Extreme);
+        let live = self.live_for(op, operand, mask);
+        let live = self.as_lanes(&live);
+        match (live.form(), op) {
+            (Form::Floats, Arith::Min) => {
+                kernels::least_float(self.cpu, live.lanes(self.space.lanes))
+            }
+            (Form::Floats, _) => kernels::greatest_float(self.cpu, live.lanes(self.space.lanes)),
+            (_, Arith::Min) => self.measured(live).lane_range().lo,
+            _ => self.measured(live).lane_range().hi,
+        }
+    }
+
+    fn fold_in_order(
+        &mut self,
+        combines: &[Combine],
+        args: &[Slot],
+        start: f64,
+        mass: &mut f64,
+        sequence: Sequence,
+    ) -> Result<f64, Stop> {
+        if sequence == Sequence::Shuffled {
+            self.mark(Mark::FoldNeedsOrder);
+            return Err(Stop::Failed);
+        }
+        *mass = EXACT;
+        self.gather_steps(combines, args);
+        self.mark(if self.scratch.steps.len() > 1 { Mark::FoldSteps } else { Mark::FoldInOrder });
+        kernels::fold_steps(self.cpu, &self.scratch.steps, start, self.space.lanes).map_err(
+            |lane| {
+                self.mark(Mark::FoldFault);
+                Stop::Cut(Cut { lane: self.space.round(lane) as u16, cause: Cause::Round })
+            },
+        )
+    }
+
+    /// Puts the steps that have live lanes in the scratch list, unmasked where that is possible.
+    fn gather_steps(&mut self, combines: &[Combine], args: &[Slot]) {
+        self.scratch.steps.clear();
+        for (&combine, args) in combines.iter().zip(args.chunks_exact(2)) {
+            let (mut operand, mut mask) = (self.get(args[0]), self.counted(&self.get(args[1])));
+            if let (Live::Some(..), Some(identity)) = (self.live(&mask), identity(combine)) {
+                let identity =
+                    if self.planted(Bug::MaskedStepAddsZero) { identity + 0.0 } else { identity };
+                (operand, mask) = (
+                    self.keeping(|this| this.select(&mask, &operand, &Val::uniform(identity))),
+                    Val::ONE,
+                );
+            }
+            if self.live_count(&mask) > 0 {
+                let step = Step {
+                    combine,
+                    operand: self.floats(&operand),
+                    mask: self.ints(&mask),
+                    rows: Ints::Same(0),
+                };
+                self.scratch.steps.push(step);
+            }
+        }
+    }
+
+    /// The value as each lane's round begins, and past the lanes its value after the last.
+    pub fn scan(&mut self, instr: &Instr, steps: Id) -> Result<Val, Stop> {
+        let combines = &*self.plan.steps[usize::from(steps)];
+        let (start, args) = instr.args.split_last().expect("a scan has a start");
+        let start = self.get(*start).base();
+        let quick = match (Combine::family_of(combines), args) {
+            (Some(Family::Sum), _) => self.running_sum(combines, args, start),
+            (Some(Family::Last), &[operand, mask]) => {
+                self.delay(&self.get(operand), &self.get(mask), start)
+            }
+            (Some(Family::Least | Family::Most), _) => {
+                self.running_extreme(combines[0].op, args, start)
+            }
+            _ => self.congruence(combines, args, start),
+        };
+        if let Some(val) = quick {
+            return Ok(val);
+        }
+        self.scratch.pool.taken = 0;
+        self.gather_steps(combines, args);
+        self.mark(if self.scratch.steps.len() > 1 { Mark::ScanSteps } else { Mark::ScanInOrder });
+        let mut out = self.scratch.pool.take(self.space.lanes + 1);
+        out.lanes()[0] = start;
+        if let Err(lane) =
+            kernels::scan_steps(self.cpu, &self.scratch.steps, start, &mut out.lanes()[1..])
+        {
+            self.mark(Mark::ScanFault);
+            self.cut_at(lane, Cause::Round)?;
+            out.truncate(lane + 1);
+        }
+        let range = kernels::measure_floats(self.cpu, out.lanes());
+        Ok(out.into_val(range))
+    }
+
+    fn scan_ints(&mut self, op: Arith, operand: &Val, start: f64, range: Range) -> Val {
+        let (values, mut out) =
+            (self.int_lanes(operand), self.scratch.pool.take(self.space.lanes + 1));
+        out.lanes()[0] = low_int(start);
+        kernels::scan_ints(self.cpu, op, values, low_int(start), &mut out.lanes()[1..]);
+        out.into_val(range)
+    }
+
+    fn running_sum(&mut self, combines: &[Combine], args: &[Slot], start: f64) -> Option<Val> {
+        let (lanes, first) = (self.space.lanes, Range::of(start));
+        let (mut step, mut mass) = (Val::ZERO, first.magnitude());
+        for (index, (combine, args)) in combines.iter().zip(args.chunks_exact(2)).enumerate() {
+            let (operand, mask) = (self.get(args[0]), self.get(args[1]));
+            mass += self.range(&operand).magnitude() * lanes as f64;
+            if mass >= EXACT {
+                return None;
+            }
+            self.scratch.pool.taken = step.buffers();
+            let live = self.select(&mask, &operand, &Val::ZERO);
+            step = match (index, combine.op) {
+                (0, Arith::Add) => live,
+                _ => self.arith(combine.op, &step, &live, &Val::ZERO).ok()?,
+            };
+        }
+        if step.is_uniform() {
+            self.mark(Mark::ScanAsLine);
+            return line(start, step.base(), lanes + 1);
+        }
+        let steps = self.range(&step).join(Range::ZERO);
+        let range = interval(
+            Arith::Add,
+            first,
+            Range { lo: steps.lo * lanes as f64, hi: steps.hi * lanes as f64 },
+        );
+        (range.fits_int() && steps.fits_int()).then(|| {
+            self.mark(Mark::ScanInts);
+            self.scan_ints(Arith::Add, &step, start, range)
+        })
+    }
+
+    fn running_extreme(&mut self, op: Arith, args: &[Slot], start: f64) -> Option<Val> {
+        if self.extreme(op, args, start) == Some(start) {
+            self.mark(Mark::ScanUnchanged);
+            return Some(Val::uniform(start));
+        }
+        let &[operand, mask] = args else { return None };
+        let range = self.range(&self.get(operand)).join(Range::of(start));
+        range.fits_int().then(|| {
+            self.mark(Mark::ScanInts);
+            let live = self.select(&self.get(mask), &self.get(operand), &Val::uniform(start));
+            self.scan_ints(op, &live, start, range)
+        })
+    }
+
+    /// What the lane before assigned.
+    fn delay(&mut self, operand: &Val, mask: &Val, start: f64) -> Option<Val> {
+        let lanes = self.space.lanes;
+        match self.live(mask) {
+            Live::None => return Some(Val::uniform(start)),
+            Live::Some(..) => return None,
+            Live::All => self.mark(Mark::ScanDelay),
+        }
+        if operand.form() == Form::Line
+            && (operand.base() - operand.stride()).to_bits() == start.to_bits()
+        {
+            return line(start, operand.stride(), lanes + 1);
+        }
+        let range = self
+            .range(operand)
+            .join(Range::of(if self.planted(Bug::DelayForgetsStartRange) { 0.0 } else { start }));
+        Some(if range.fits_int() {
+            let mut out = self.scratch.pool.take(lanes + 1);
+            out.lanes()[0] = low_int(start);
+            out.lanes()[1..].copy_from_slice(self.int_lanes(operand));
+            out.into_val(range)
+        } else {
+            let mut out = self.scratch.pool.take(lanes + 1);
+            out.lanes()[0] = start;
+            kernels::copy_floats(self.cpu, self.floats(operand), &mut out.lanes()[1..]);
+            out.into_val(range)
+        })
+    }
+
+    /// If the steps multiply, add and take a remainder by uniform exact numbers, and no value on
+    /// the way can reach 2^53, every lane's value without the ones between.
+    fn congruence(&mut self, combines: &[Combine], args: &[Slot], start: f64) -> Option<Val> {
+        let is_remainder = |combine: &Combine| {
+            matches!(combine.op, Arith::Remainder | Arith::FloorRemainder) && !combine.flipped
+        };
+        let natural =
+            |val: Val| (val.is_uniform() && Range::of(val.base()).lo >= 0.0).then(|| val.base());
+        let modulus = natural(self.get(args[args.len() - 2]))
+            .filter(|_| is_remainder(&combines[combines.len() - 1]))?;
+        if modulus > 4_294_967_296.0 || natural(Val::uniform(start))? >= modulus {
+            return None;
+        }
+        let (mut map, mut most) = (
+            Congruence { factor: 1 % modulus as u64, addend: 0, modulus: modulus as u64 },
+            modulus - 1.0,
+        );
+        for (combine, args) in combines.iter().zip(args.chunks_exact(2)) {
+            let operand =
+                natural(self.get(args[0])).filter(|_| natural(self.get(args[1])) == Some(1.0))?;
+            let reduced = operand as u64 % map.modulus;
+            match combine.op {
+                Arith::Multiply => {
+                    (map.factor, map.addend) =
+                        (map.factor * reduced % map.modulus, map.addend * reduced % map.modulus)
+                }
+                Arith::Add => map.addend = (map.addend + reduced) % map.modulus,
+                _ if is_remainder(combine) && operand == modulus => {}
+                _ => return None,
+            }
+            most = if is_remainder(combine) { modulus - 1.0 } else { combine.apply(most, operand) };
+            if most + modulus >= EXACT && !self.planted(Bug::JumpPastExact) {
+                self.mark(Mark::JumpRefused);
+                return None;
+            }
+        }
+        self.mark(Mark::JumpAhead);
+        let (range, mut out) =
+            (Range { lo: 0.0, hi: modulus - 1.0 }, self.scratch.pool.take(self.space.lanes + 1));
+        out.lanes()[0] = start as u32 as i32;
+        kernels::jump_ahead(self.cpu, map, out.lanes());
+        if range.fits_int() {
+            return Some(out.into_val(range));
+        }
+        let mut wide = self.scratch.pool.take(self.space.lanes + 1);
+        wide.lanes().iter_mut().zip(out.lanes()).for_each(|(wide, x)| *wide = f64::from(*x as u32));
+        Some(wide.into_val(range))
+    }
+
+    /// Runs a chain's steps once per lane, and keeps each of its variables as a scan would.
+    pub fn chain(&mut self, instr: &Instr, id: Id) -> Result<(), Stop> {
+        self.mark(Mark::Chain);
+        let (chain, lanes) = (&self.plan.chains[usize::from(id)], self.space.lanes);
+        let mut regs = [0.0; 256];
+        let mut varying = smallvec::SmallVec::<[(u8, Floats); 8]>::new();
+        for (reg, &slot) in instr.args.iter().enumerate() {
+            match self.floats(&self.get(slot)) {
+                Floats::Same(x) => regs[reg] = x,
+                operand => varying.push((reg as u8, operand)),
+            }
+        }
+        let mut outs: smallvec::SmallVec<[_; 8]> =
+            chain.ends.iter().map(|_| self.scratch.pool.take::<f64>(lanes + 1)).collect();
+        outs.iter_mut().zip(regs).for_each(|(out, start)| out.lanes()[0] = start);
+        let mut done = 0;
+        while done < lanes {
+            varying.iter().for_each(|&(reg, operand)| regs[usize::from(reg)] = operand.get(done));
+            let mut is_sound = true;
+            for step in &chain.steps {
+                let [a, b, _] = step.args.map(|reg| regs[usize::from(reg)]);
+                let result = match step.op {
+                    Op::Arith(op) => op.apply(a, b),
+                    Op::Compare(op) => op.apply(a, b).into(),
+                    Op::Logic(op) => op.apply(low_int(a), low_int(b)).into(),
+                    Op::Negate => -a,
+                    Op::Floor => floor(a),
+                    _ => {
+                        regs[usize::from(std::hint::select_unpredictable(
+                            a != 0.0,
+                            step.args[1],
+                            step.args[2],
+                        ))]
+                    }
+                };
+                is_sound &= result.is_finite() | !step.is_checked;
+                regs[usize::from(step.to)] = result;
+            }
+            for (out, &end) in outs.iter_mut().zip(&chain.ends) {
+                out.lanes()[done + 1] = regs[usize::from(end)];
+                is_sound &= regs[usize::from(end)].is_finite();
+            }
+            if !is_sound {
+                self.mark(Mark::ChainFault);
+                self.cut_at(done, Cause::Round)?;
+                break;
+            }
+            done += 1;
+            for (var, out) in outs.iter_mut().enumerate() {
+                let in_turn = self.world.probe.planted(Bug::ChainAssignsInTurn);
+                regs[var] =
+                    if in_turn { regs[usize::from(chain.ends[var])] } else { out.lanes()[done] };
+            }
+        }
+        for (mut out, &slot) in outs.into_iter().zip(&instr.outs) {
+            out.truncate(done + 1);
+            let range = kernels::measure_floats(self.cpu, out.lanes());
+            self.set(slot, out.into_val(range));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,335 @@
+//! Arithmetic, comparisons and selects on values: each picks the cheapest form and kernel that the
+//! operands' ranges prove exact.
+
+use super::forms::{Live, line};
+use super::machine::{Machine, Stop};
+use super::pool::{Form, Val};
+use crate::kernels::{self, Divisor};
+use crate::number::{EXACT, Range, floor, low_int, max, min};
+use crate::plan::{Arith, Compare, Logic};
+use crate::probe::{Bug, Mark, Probe};
+
+/// Ranges this far past 4 bytes are not worth trying in 4 bytes.
+const HOPELESS: f64 = (1u64 << 40) as f64;
+
+/// Whether a product of numbers in these ranges could be negative zero.
+#[inline(always)]
+fn may_lose_zero_sign(a: Range, b: Range) -> bool {
+    a.has_zero() && b.lo < 0.0 || b.has_zero() && a.lo < 0.0
+}
+
+/// The least and greatest results of add, subtract, multiply, min or max on exact numbers.
+#[inline(always)]
+pub(super) fn interval(op: Arith, a: Range, b: Range) -> Range {
+    match op {
+        Arith::Add => Range { lo: a.lo + b.lo, hi: a.hi + b.hi },
+        Arith::Subtract => Range { lo: a.lo - b.hi, hi: a.hi - b.lo },
+        Arith::Multiply => {
+            let corners = [a.lo * b.lo, a.lo * b.hi, a.hi * b.lo, a.hi * b.hi];
+            let fold = |pick: fn(f64, f64) -> f64| {
+                pick(pick(corners[0], corners[1]), pick(corners[2], corners[3])) + 0.0
+            };
+            Range { lo: fold(min), hi: fold(max) }
+        }
+        _ => Range { lo: op.apply(a.lo, b.lo), hi: op.apply(a.hi, b.hi) },
+    }
+}
+
+/// Whether dividing by `x` is the same as multiplying by `1 / x`.
+fn is_power_of_two(x: f64) -> bool {
+    x.to_bits() << 12 == 0 && x.is_normal() && (1.0 / x).is_normal()
+}
+
+impl<P: Probe> Machine<'_, '_, P> {
+    #[inline(always)]
+    pub fn arith(&mut self, op: Arith, a: &Val, b: &Val, mask: &Val) -> Result<Val, Stop> {
+        if a.is_uniform() && b.is_uniform() {
+            return self.checked(op.apply(a.base(), b.base()), mask);
+        }
+        if a.is_scalar()
+            && b.is_scalar()
+            && let Some(line) = self.arith_on_lines(op, a, b)
+        {
+            return Ok(line);
+        }
+        self.arith_in_lanes(op, a, b, mask)
+    }
+
+    /// A uniform result, which is a fault in every live lane if it is not finite.
+    #[inline(always)]
+    pub fn checked(&mut self, x: f64, mask: &Val) -> Result<Val, Stop> {
+        if x.is_finite() {
+            return Ok(Val::uniform(x));
+        }
+        self.mark(Mark::UniformFault);
+        self.guard(mask).map(|()| Val::ZERO)
+    }
+
+    #[inline(always)]
+    fn arith_on_lines(&mut self, op: Arith, a: &Val, b: &Val) -> Option<Val> {
+        let places = self.space.places;
+        let (uniform, other) = if a.is_uniform() { (a, b) } else { (b, a) };
+        let by = Range::of(uniform.base());
+        match op {
+            _ if !by.is_exact() => None,
+            Arith::Add => line(a.base() + b.base(), a.stride() + b.stride(), places),
+            Arith::Subtract => line(a.base() - b.base(), a.stride() - b.stride(), places),
+            Arith::Multiply if uniform.is_uniform() => {
+                if by.lo <= 0.0
+                    && may_lose_zero_sign(by, self.bounds(other))
+                    && !self.planted(Bug::LineLosesZeroSign)
+                {
+                    self.mark(Mark::LineLeftForZeroSign);
+                    return None;
+                }
+                line(other.base() * by.lo + 0.0, other.stride() * by.lo, places)
+            }
+            _ => None,
+        }
+    }
+
+    fn arith_in_lanes(&mut self, op: Arith, a: &Val, b: &Val, mask: &Val) -> Result<Val, Stop> {
+        match op {
+            Arith::Divide
+                if b.is_uniform()
+                    && (is_power_of_two(b.base()) || self.planted(Bug::DivideByReciprocal)) =>
+            {
+                self.mark(Mark::DivideAsMultiply);
+                return self.in_floats(
+                    Arith::Multiply,
+                    a,
+                    &Val::uniform(1.0 / b.base()),
+                    mask,
+                    Range::ANY,
+                );
+            }
+            Arith::Divide => return self.in_floats(op, a, b, mask, Range::ANY),
+            Arith::Remainder | Arith::FloorDivide | Arith::FloorRemainder => {
+                return self.divide(op, a, b, mask);
+            }
+            Arith::Min | Arith::Max => {
+                let (x, y) = (self.bounds(a), self.bounds(b));
+                let are_exact = self.range(a).is_exact() && self.range(b).is_exact();
+                let is_below =
+                    |low: Range, high: Range| low.hi < high.lo || are_exact && low.hi == high.lo;
+                if is_below(x, y) || is_below(y, x) {
+                    self.mark(Mark::ExtremeByRange);
+                    return Ok(if is_below(x, y) == (op == Arith::Min) { *a } else { *b });
+                }
+            }
+            _ => {}
+        }
+        let (x, y) = (self.range(a), self.range(b));
+        if !(x.is_exact() && y.is_exact()) {
+            return self.in_floats(op, a, b, mask, Range::ANY);
+        }
+        let result = interval(op, x, y);
+        let has_signs = op == Arith::Multiply
+            && may_lose_zero_sign(x, y)
+            && !self.planted(Bug::IntsLoseZeroSign);
+        if x.fits_int() && y.fits_int() && result.magnitude() < HOPELESS {
+            let (a, b, mut out) = (self.ints(a), self.ints(b), self.fresh());
+            let room = Range {
+                hi: Range::INT.hi + self.nudge(Bug::IntRangeOneTooWide, 1.0),
+                ..Range::INT
+            };
+            if result.within(room) && !has_signs {
+                self.mark(Mark::IntsUnchecked);
+                kernels::arith_ints(self.cpu, op, a, b, out.lanes());
+                return Ok(out.into_val(result));
+            }
+            if let Some(range) = kernels::checked_ints(self.cpu, op, a, b, out.lanes()) {
+                self.mark(Mark::IntsChecked);
+                return Ok(out.into_val(range));
+            }
+            self.mark(Mark::IntsRedone);
+        }
+        self.in_floats(
+            op,
+            a,
+            b,
+            mask,
+            if has_signs { Range::ANY } else { Range::exact(result.lo, result.hi) },
+        )
+    }
+
+    /// An operation in 8 bytes, whose finite results are known to be in `range`.
+    #[inline(always)]
+    fn in_floats(
+        &mut self,
+        op: Arith,
+        a: &Val,
+        b: &Val,
+        mask: &Val,
+        range: Range,
+    ) -> Result<Val, Stop> {
+        let (a, b, mut out) = (self.floats(a), self.floats(b), self.fresh());
+        if !kernels::arith_floats(self.cpu, op, a, b, out.lanes()) {
+            self.troubled(out.lanes(), mask)?;
+        }
+        Ok(out.into_val(range))
+    }
+
+    /// Ends the batch before the first live lane that is not finite, and zeroes the others.
+    #[cold]
+    fn troubled(&mut self, values: &mut [f64], mask: &Val) -> Result<(), Stop> {
+        let mut bad = self.fresh();
+        let count = kernels::zero_troubles(self.cpu, values, bad.lanes());
+        let live = self.logic(Logic::And, mask, &bad.into_mask(count));
+        let is_harmless = self.live_count(&live) == 0;
+        self.mark(if is_harmless { Mark::DeadLaneFault } else { Mark::LiveLaneFault });
+        if self.planted(Bug::MaskedFaultIgnored) && !mask.is_uniform() {
+            Ok(())
+        } else {
+            self.guard(&live)
+        }
+    }
+
+    /// `%`, and the two forms with `floor`. For exact numbers and a positive divisor, the floor of
+    /// the rounded quotient is the true one, so all three come from it.
+    fn divide(&mut self, op: Arith, a: &Val, b: &Val, mask: &Val) -> Result<Val, Stop> {
+        let mut exact =
+            |val: &Val| if self.range(val).is_exact() { *val } else { self.measured(*val) };
+        let (a, b) = (&exact(a), &exact(b));
+        let (x, y, is_quotient) = (self.range(a), self.range(b), op == Arith::FloorDivide);
+        if !(x.magnitude() + y.hi < EXACT && y.lo >= 0.0) {
+            self.mark(Mark::DivideGeneral);
+            let result = self.in_floats(op, a, b, mask, Range::ANY)?;
+            return Ok(if is_quotient { self.measured(result) } else { result });
+        }
+        let least = max(y.lo, 1.0);
+        let quotients = Range { lo: floor(x.lo / least), hi: floor(x.hi / least) };
+        let range = if is_quotient {
+            quotients.join(Range::ZERO)
+        } else {
+            Range { lo: 0.0, hi: max(y.hi - 1.0, 0.0) }
+        };
+        if b.is_uniform() && y.lo > 0.0 {
+            if quotients.lo == quotients.hi {
+                self.mark(Mark::DivideByRange);
+                let whole = quotients.lo * y.lo;
+                return match (is_quotient, whole == 0.0) {
+                    (true, _) => Ok(Val::uniform(quotients.lo)),
+                    (false, true) => Ok(*a),
+                    (false, false) => self.arith(Arith::Subtract, a, &Val::uniform(whole), mask),
+                };
+            }
+            if x.fits_int()
+                && y.fits_int()
+                && (x.lo >= 0.0 || self.planted(Bug::DivideNegativeInts))
+            {
+                self.mark(Mark::DivideInts);
+                let (a, divisor, mut out) =
+                    (self.int_lanes(a), Divisor::new(low_int(y.lo)), self.fresh());
+                if is_quotient {
+                    kernels::divide_ints(self.cpu, a, divisor, out.lanes());
+                } else {
+                    kernels::remainder_ints(self.cpu, a, divisor, out.lanes());
+                }
+                return Ok(out.into_val(range));
+            }
+        }
+        self.mark(Mark::DivideExact);
+        self.in_floats(if is_quotient { op } else { Arith::FloorRemainder }, a, b, mask, range)
+    }
+
+    pub fn floor(&mut self, a: &Val) -> Val {
+        if a.is_uniform() {
+            return Val::uniform(floor(a.base()));
+        }
+        if self.range(a).is_exact() {
+            return *a;
+        }
+        let mut out = self.fresh();
+        kernels::floor_floats(self.cpu, self.float_lanes(a), out.lanes());
+        self.measured(out.into_val(Range::ANY))
+    }
+
+    /// A value whose live lanes are exact, with no sign on a zero; the batch ends before any other.
+    pub fn exact(&mut self, a: &Val, mask: &Val) -> Result<Val, Stop> {
+        if self.range(a).is_exact() {
+            return Ok(*a);
+        }
+        if a.is_uniform() {
+            let whole = a.base() + 0.0;
+            return self.checked(if Range::of(whole).is_exact() { whole } else { f64::NAN }, mask);
+        }
+        self.mark(Mark::ExactByLane);
+        let (values, mut out) = (self.float_lanes(a), self.fresh());
+        for (out, &x) in out.lanes().iter_mut().zip(values) {
+            *out = if Range::of(x + 0.0).is_exact() { x + 0.0 } else { f64::NAN };
+        }
+        self.troubled(out.lanes(), mask)?;
+        Ok(self.measured(out.into_val(Range::ANY)))
+    }
+
+    #[inline(always)]
+    pub fn compare(&mut self, op: Compare, a: &Val, b: &Val) -> Val {
+        if a.is_uniform() && b.is_uniform() {
+            return Val::uniform(op.apply(a.base(), b.base()).into());
+        }
+        self.compare_in_lanes(op, a, b)
+    }
+
+    fn compare_in_lanes(&mut self, op: Compare, a: &Val, b: &Val) -> Val {
+        let (x, y) = (self.bounds(a), self.bounds(b));
+        let is_decided = match op {
+            Compare::Less | Compare::LessEqual => op.apply(x.hi, y.lo) == op.apply(x.lo, y.hi),
+            Compare::Equal | Compare::NotEqual => {
+                x.hi < y.lo + self.nudge(Bug::EqualAtRangeEnd, 0.5) || y.hi < x.lo
+            }
+        };
+        if is_decided {
+            self.mark(Mark::CompareByRange);
+            return Val::uniform(op.apply(x.lo, y.hi).into());
+        }
+        let mut out = self.fresh();
+        let is_narrow = |val: &Val| val.form() != Form::Floats && self.range(val).fits_int();
+        let count = if is_narrow(a) && is_narrow(b) {
+            kernels::compare_ints(self.cpu, op, self.ints(a), self.ints(b), out.lanes())
+        } else {
+            kernels::compare_floats(self.cpu, op, self.floats(a), self.floats(b), out.lanes())
+        };
+        out.into_mask(count)
+    }
+
+    #[inline(always)]
+    pub fn logic(&mut self, op: Logic, a: &Val, b: &Val) -> Val {
+        let truth = |val: &Val| val.is_uniform().then(|| val.base() != 0.0);
+        match (op, truth(a), truth(b)) {
+            (Logic::And, Some(true), _) | (Logic::Or, Some(false), _) => *b,
+            (Logic::And, _, Some(true)) | (Logic::Or | Logic::AndNot, _, Some(false)) => *a,
+            (Logic::Or, Some(true), _) | (Logic::Or, _, Some(true)) => Val::ONE,
+            (_, Some(false), _) | (_, _, Some(_)) => Val::ZERO,
+            _ => self.logic_in_lanes(op, a, b),
+        }
+    }
+
+    fn logic_in_lanes(&mut self, op: Logic, a: &Val, b: &Val) -> Val {
+        let mut out = self.fresh();
+        let count = kernels::logic(self.cpu, op, self.ints(a), self.int_lanes(b), out.lanes());
+        out.into_mask(count)
+    }
+
+    #[inline(always)]
+    pub fn select(&mut self, test: &Val, a: &Val, b: &Val) -> Val {
+        match self.live(test) {
+            Live::All => *a,
+            Live::None => *b,
+            Live::Some(test, _) => self.select_in_lanes(test, a, b),
+        }
+    }
+
+    fn select_in_lanes(&mut self, test: &[i32], a: &Val, b: &Val) -> Val {
+        let range = self.range(a).join(self.range(b));
+        if range.fits_int() {
+            let mut out = self.fresh();
+            kernels::select_ints(self.cpu, test, self.ints(a), self.ints(b), out.lanes());
+            out.into_val(range)
+        } else {
+            let mut out = self.fresh();
+            kernels::select_floats(self.cpu, test, self.floats(a), self.floats(b), out.lanes());
+            out.into_val(range)
+        }
+    }
+}

@@ -1,0 +1,283 @@
+//! Finds where running each access for all lanes would differ from running round by round.
+//!
+//! Two accesses to one cell, one of them a write, are *out of order* if the later round's ran
+//! first. The batch is cut before that later round. Rows on lines are compared by arithmetic;
+//! other rows, and keys, go through a table of the latest round to read and to write each.
+
+use super::machine::{Cause, Cut, Machine, Stop};
+use super::pool::Val;
+use crate::lists::index::{home, tag};
+use crate::plan::{Access, Instr, MAX_SITES, Site, Watch};
+use crate::probe::{Bug, Mark, Probe};
+
+const TABLE_BITS: u32 = 12;
+
+/// The rows `base + stride × lane` of one site, over all its runs in a batch.
+#[derive(Clone, Copy, Debug, Default)]
+struct Lines {
+    lowest: i64,
+    highest: i64,
+    /// Every base is the lowest plus a multiple of this.
+    pitch: i64,
+    stride: i64,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Entry {
+    /// The batch and the group that the entry belongs to.
+    owner: u64,
+    cell: i32,
+    /// The latest times in round order, or 0.
+    read: u32,
+    written: u32,
+}
+
+/// The accesses of the running batch.
+pub(super) struct Log {
+    lines: [Lines; MAX_SITES],
+    /// The sites that have run, a bit each.
+    seen: u128,
+    /// How often sites in inner loops have run.
+    looped: u32,
+    table: Box<[Entry]>,
+    entries: usize,
+    batch: u64,
+}
+
+impl Log {
+    pub fn new() -> Self {
+        let table = vec![Entry::default(); 1 << TABLE_BITS].into();
+        Self {
+            lines: [Lines::default(); MAX_SITES],
+            seen: 0,
+            looped: 0,
+            table,
+            entries: 0,
+            batch: 0,
+        }
+    }
+
+    #[inline]
+    pub fn reset(&mut self) {
+        (self.seen, self.looped, self.entries, self.batch) = (0, 0, 0, self.batch + 1);
+    }
+}
+
+fn gcd(a: i64, b: i64) -> i64 {
+    if b == 0 { a.abs() } else { gcd(b, a % b) }
+}
+
+/// `a / b`, if that is whole.
+#[inline]
+fn exact_quotient(a: i64, b: i64) -> Option<i64> {
+    match b {
+        1 | -1 => Some(a * b),
+        _ => (a % b == 0).then(|| a / b),
+    }
+}
+
+impl Lines {
+    fn extent(&self, lanes: i64) -> (i64, i64) {
+        let reach = self.stride * (lanes - 1);
+        (self.lowest + reach.min(0), self.highest + reach.max(0))
+    }
+
+    fn is_apart_from(&self, other: &Self, lanes: i64) -> bool {
+        let (own, other) = (self.extent(lanes), other.extent(lanes));
+        own.1 < other.0 || other.1 < own.0
+    }
+
+    /// For two sites that ran once, this one first: its first lane that meets a lane of `then` at
+    /// least `gap` before it.
+    fn first_lane_ahead_of(&self, then: &Self, gap: i64, lanes: i64) -> Option<i64> {
+        let offset = then.lowest - self.lowest;
+        let lane = match (self.stride, then.stride) {
+            _ if self.is_apart_from(then, lanes) => None,
+            (0, 0) => Some(gap),
+            (0, stride) => {
+                exact_quotient(-offset, stride).filter(|&lane| lane >= 0).map(|lane| lane + gap)
+            }
+            (own, other) if own == other || other == 0 => {
+                exact_quotient(offset, own).filter(|&lane| lane >= gap)
+            }
+            (own, other) => {
+                let met = |lane: i64| exact_quotient(own * lane - offset, other);
+                (0..lanes).find(|&lane| {
+                    met(lane).is_some_and(|other_lane| other_lane >= 0 && other_lane + gap <= lane)
+                })
+            }
+        };
+        lane.filter(|&lane| lane < lanes)
+    }
+
+    /// The least distance between two lanes that could meet, in whichever order they ran.
+    fn least_distance(&self, other: &Self, lanes: i64) -> Option<i64> {
+        if self.is_apart_from(other, lanes) {
+            return None;
+        }
+        if self.stride != other.stride || self.stride == 0 {
+            return Some(1);
+        }
+        let (stride, pitch) = (self.stride.abs(), gcd(self.pitch, other.pitch));
+        let (least, most) = (self.lowest - other.highest, self.highest - other.lowest);
+        let occurs = |offset: i64| {
+            least <= offset && offset <= most && (pitch == 0 || (offset - least) % pitch == 0)
+        };
+        let farthest = (least.abs().max(most.abs()) / stride).min(lanes - 1);
+        if pitch > 0 && least % pitch == 0 {
+            let period = pitch / gcd(pitch, stride);
+            return (1..=farthest / period)
+                .map(|times| times * period)
+                .find(|d| occurs(d * stride) || occurs(-d * stride));
+        }
+        (1..=farthest).find(|d| occurs(d * stride) || occurs(-d * stride))
+    }
+}
+
+impl<P: Probe> Machine<'_, '_, P> {
+    /// Checks an access that is about to run, if it is a site.
+    #[inline(always)]
+    pub fn note(&mut self, instr: &Instr, cells: &Val, mask: &Val) -> Result<(), Stop> {
+        match instr.site {
+            Some(site) if !(mask.is_uniform() && mask.base() == 0.0) => {
+                self.note_site(site.into(), cells, mask)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn note_site(&mut self, index: usize, cells: &Val, mask: &Val) -> Result<(), Stop> {
+        let site = &self.plan.sites[index];
+        if site.watch != Watch::Lines || self.watches_rows {
+            return self.briefly(|this| this.note_cells(site, cells, mask));
+        }
+        let log = &mut self.scratch.log;
+        let (base, stride) = (
+            i64::from(crate::number::low_int(cells.base())),
+            i64::from(crate::number::low_int(cells.stride())),
+        );
+        let (lines, is_new) = (&mut log.lines[index], log.seen >> index & 1 == 0);
+        let rewrites_one_cell = site.is_looped && site.access == Access::Write && stride == 0;
+        if !cells.is_scalar() || rewrites_one_cell || !is_new && lines.stride != stride {
+            return Err(Stop::NeedsRows);
+        }
+        if is_new {
+            *lines = Lines { lowest: base, highest: base, pitch: 0, stride };
+            log.seen |= 1 << index;
+        } else {
+            // Most loops move on by the pitch, which spares the division.
+            if base - lines.highest != lines.pitch {
+                lines.pitch = gcd(base - lines.lowest, lines.pitch);
+            }
+            (lines.lowest, lines.highest) = (lines.lowest.min(base), lines.highest.max(base));
+        }
+        if !site.is_looped {
+            return self.check_site(index);
+        }
+        log.looped += 1;
+        // Look early and ever more rarely, so that a batch that is bound to fail wastes little.
+        if log.looped.is_power_of_two() && log.looped.ilog2() % 3 == 1 {
+            self.check_looped_sites()
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn check_looped_sites(&mut self) -> Result<(), Stop> {
+        if self.scratch.log.looped > 0 {
+            for (index, site) in self.plan.sites.iter().enumerate() {
+                if site.is_looped && self.scratch.log.seen >> index & 1 == 1 {
+                    self.check_site(index)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Holds a site's lines against those of its group that have run.
+    fn check_site(&mut self, index: usize) -> Result<(), Stop> {
+        let (sites, log) = (&self.plan.sites, &self.scratch.log);
+        let (site, lanes) = (&sites[index], self.rounds as i64);
+        let mut limit = lanes;
+        for other in
+            site.members.clone().map(usize::from).filter(|&other| log.seen >> other & 1 == 1)
+        {
+            let first = &sites[other];
+            let lane = if site.access == Access::Read && first.access == Access::Read {
+                None
+            } else if site.is_looped || first.is_looped {
+                let ignored =
+                    other == index && self.world.probe.planted(Bug::InnerStoreNeverMeetsItself);
+                log.lines[other].least_distance(&log.lines[index], lanes).filter(|_| !ignored)
+            } else if other == index {
+                None
+            } else {
+                // If the plan has swapped the two, even one round's own accesses are out of order.
+                log.lines[other].first_lane_ahead_of(
+                    &log.lines[index],
+                    (first.rank < site.rank).into(),
+                    lanes,
+                )
+            };
+            limit = limit.min(lane.unwrap_or(lanes));
+        }
+        limit += i64::from(self.planted(Bug::DistanceOneTooLong));
+        if limit >= lanes
+            || self.planted(Bug::DistanceOfFullBatch) && limit == crate::MAX_LANES as i64 - 1
+        {
+            return Ok(());
+        }
+        self.mark(if site.is_looped { Mark::DependInInnerLoop } else { Mark::DependOnLine });
+        self.cut_at(limit as usize, Cause::Dependence)
+    }
+
+    fn note_cells(&mut self, site: &Site, cells: &Val, mask: &Val) -> Result<(), Stop> {
+        self.mark(if site.watch == Watch::Keys { Mark::WatchKeys } else { Mark::WatchRows });
+        let (is_uniform, cells, mut lanes) =
+            (cells.is_uniform(), self.floats(cells), self.lane_numbers(mask));
+        let ends;
+        if is_uniform && lanes.len() > 2 && site.access == Access::Read {
+            // One of these two is out of order if any lane is, and is the latest if any is.
+            ends = [lanes[0], lanes[lanes.len() - 1]];
+            lanes = &ends;
+        }
+        let (log, space) = (&mut self.scratch.log, self.space);
+        let (owner, room) = (log.batch << 8 | u64::from(site.group), 3 * self.most.max(8));
+        let (is_write, mut earliest) = (site.access == Access::Write, u32::MAX);
+        let sees_reads = is_write && !self.world.probe.planted(Bug::WriteIgnoresLaterReads);
+        for &lane in lanes {
+            let cell = tag(cells.get(lane as usize));
+            let time = (space.round(lane as usize) as u32) << 16 | u32::from(site.rank);
+            let mut at = home(cell.wrapping_add(i32::from(site.group) << 24), TABLE_BITS);
+            while log.table[at].owner >> 8 == log.batch
+                && (log.table[at].owner != owner || log.table[at].cell != cell)
+            {
+                at = (at + 1) % (1 << TABLE_BITS);
+            }
+            let entry = &mut log.table[at];
+            if entry.owner != owner {
+                *entry = Entry { owner, cell, read: 0, written: 0 };
+                log.entries += 1;
+                if log.entries > room {
+                    self.mark(Mark::WatchFull);
+                    return Err(Stop::Cut(Cut {
+                        lane: (self.rounds / 2) as u16,
+                        cause: Cause::Dependence,
+                    }));
+                }
+            }
+            let latest = if sees_reads { entry.read.max(entry.written) } else { entry.written };
+            if latest > time {
+                earliest = earliest.min(latest);
+            }
+            let own = if is_write { &mut entry.written } else { &mut entry.read };
+            *own = time.max(*own);
+        }
+        if earliest == u32::MAX {
+            return Ok(());
+        }
+        // The table has only the latest round for each cell, so the shorter batch is checked anew.
+        self.mark(Mark::DependInTable);
+        Err(Stop::Cut(Cut { lane: (earliest >> 16) as u16, cause: Cause::Dependence }))
+    }
+}

@@ -1,0 +1,95 @@
+//! What an instance has learnt of one loop: how large its batches can be, and when to try again
+//! after one that did not pay. It counts batches and rounds, never time.
+
+use super::machine::{Cause, Cut};
+use crate::plan::Planned;
+use crate::settings::{Settings, Way};
+
+/// After a wasted batch, the rounds run one by one for at most this many times its cost.
+const MOST_REST: u64 = 48;
+
+/// How many batches keep to a dependence distance before a larger one is tried.
+const HOLD: u8 = 32;
+
+#[derive(Debug)]
+pub(crate) struct Pace {
+    /// The fewest rounds worth a batch; infinite if the loop is never batched.
+    pub least_rounds: f64,
+    /// The instance's clock, in rounds, at which batches are tried again.
+    pub resume_at: u64,
+    /// The most lanes that a batch of this loop may have.
+    pub(super) most: usize,
+    /// The most that the next one has.
+    pub(super) size: usize,
+    /// Whether its accesses have turned out not to be on lines.
+    pub(super) watches_rows: bool,
+    /// Batches wasted since one paid well.
+    wasted: u32,
+    last_distance: u16,
+    hold: u8,
+}
+
+impl Pace {
+    pub fn new(planned: &Planned, settings: Settings) -> Self {
+        let (least_rounds, most) = match (&planned.outcome, settings.way) {
+            (Ok(plan), Way::Batches) => {
+                let most = settings.lanes.min(super::pool::lanes_for(plan.buffers));
+                (plan.least_rounds.min(most.div_ceil(4)).max(most.min(2)) as f64, most)
+            }
+            _ => (f64::INFINITY, 0),
+        };
+        let resume_at = if most == 0 { u64::MAX } else { 0 };
+        Self {
+            least_rounds,
+            resume_at,
+            most,
+            size: most,
+            watches_rows: false,
+            wasted: 0,
+            last_distance: 0,
+            hold: 0,
+        }
+    }
+
+    #[inline]
+    pub(super) fn least(&self) -> usize {
+        crate::number::low_int(self.least_rounds) as usize
+    }
+
+    pub(super) fn is_failing(&self) -> bool {
+        self.wasted > 2
+    }
+
+    /// A batch of `tried` lanes was cut, and the next should not be much larger than what it kept.
+    pub(super) fn was_cut(&mut self, tried: usize, Cut { lane, cause }: Cut) {
+        let kept = usize::from(lane);
+        if cause == Cause::Dependence && std::mem::replace(&mut self.last_distance, lane) == lane {
+            (self.size, self.hold) = (kept, HOLD);
+        } else {
+            self.size = (2 * kept).max(tried / 4);
+        }
+        self.size = self
+            .size
+            .clamp((2 * self.least()).min(self.most).min(kept.max(self.least())), self.most);
+    }
+
+    #[inline]
+    pub(super) fn was_kept(&mut self, rounds: usize) {
+        if rounds >= (2 * self.least()).min(self.most) {
+            self.wasted = 0;
+        }
+        if rounds == self.size && rounds < self.most {
+            match self.hold.checked_sub(1) {
+                Some(hold) => self.hold = hold,
+                None => self.size = (2 * rounds).min(self.most),
+            }
+        }
+    }
+
+    /// A batch did `work` rounds in vain. Returns how many to run one by one before the next.
+    pub(super) fn was_wasted(&mut self, work: u64) -> u64 {
+        self.wasted += 1;
+        let cost = self.least() as u64 + work / 4;
+        (1u64 << (2 * (self.wasted - 1)).min(40)).min(MOST_REST * cost)
+    }
+}

@@ -1,0 +1,151 @@
+//! Shows a probe each pass of a batch: its operands, its result, and what the executor holds to be
+//! true of that result. Only a probe that asks for passes pays for any of this.
+
+use super::machine::{Machine, Stop};
+use super::pool::{Form, Val};
+use crate::lists::Width;
+use crate::number::low_int;
+use crate::plan::{Instr, Op};
+use crate::probe::{Held, Operation, PassInfo, Probe};
+
+impl<P: Probe> Machine<'_, '_, P> {
+    fn spell_out(&self, val: &Val, out: &mut Vec<f64>) {
+        let lanes = self.space.lanes;
+        out.clear();
+        match val.form() {
+            Form::Uniform => out.resize(lanes, val.base()),
+            Form::Line => out.extend((0..lanes).map(|lane| self.lane(val, lane))),
+            Form::Ints => out.extend(val.lanes::<i32>(lanes).iter().map(|&x| f64::from(x))),
+            Form::Floats => out.extend_from_slice(val.lanes(lanes)),
+        }
+    }
+
+    #[inline(never)]
+    pub fn watched_step(&mut self, instr: &Instr) -> Result<(), Stop> {
+        let mut pass = std::mem::take(&mut self.scratch.pass);
+        self.spell_out(&self.get(instr.mask), &mut pass.values);
+        pass.live.clear();
+        pass.live.extend(pass.values.iter().map(|&lane| lane != 0.0));
+        pass.arity = instr.args.len();
+        pass.operands.resize_with(pass.operands.len().max(pass.arity), Vec::new);
+        instr
+            .args
+            .iter()
+            .zip(&mut pass.operands)
+            .for_each(|(&slot, out)| self.spell_out(&self.get(slot), out));
+        let variable = |this: &Self| match instr.op {
+            Op::Reduce { var, .. } => this.frame[this.plan.vars[usize::from(var)]],
+            _ => 0.0,
+        };
+        pass.before = variable(self);
+        let outcome = self.step(instr);
+        if outcome.is_ok() {
+            pass.after = variable(self);
+            self.describe(instr, &mut pass);
+            self.world.probe.pass(&pass);
+        }
+        self.scratch.pass = pass;
+        outcome
+    }
+
+    fn describe(&self, instr: &Instr, pass: &mut PassInfo) {
+        let lanes = self.space.lanes;
+        pass.live.truncate(lanes);
+        pass.operands.iter_mut().for_each(|operand| operand.truncate(lanes));
+        pass.rounds.clear();
+        pass.rounds.extend((0..lanes).map(|lane| self.space.round(lane)));
+        pass.places.clear();
+        pass.places.extend((0..lanes).map(|lane| self.space.place(lane)));
+        (pass.at, pass.kind, pass.operation) = (instr.at, instr.kind, operation(instr.op));
+        pass.is_inner = self.inner.is_running();
+        pass.steps.clear();
+        if let Op::Reduce { steps, .. }
+        | Op::Scan(steps)
+        | Op::Tally(_, steps)
+        | Op::Exchange(_, steps)
+        | Op::Segment { steps, .. } = instr.op
+        {
+            pass.steps.extend_from_slice(&self.plan.steps[usize::from(steps)]);
+        }
+        pass.column = instr.op.column().map(|column| (column.list.index(), column.field));
+
+        let result = pass.operation.has_result().then(|| self.get(instr.to));
+        pass.values.clear();
+        result.iter().for_each(|val| self.spell_out(val, &mut pass.values));
+        pass.held = match result.map(|val| (val.form(), val)) {
+            None => Held::Nothing,
+            Some((Form::Uniform, _)) => Held::Uniform,
+            Some((Form::Line, val)) => Held::Line { base: val.base(), stride: val.stride() },
+            Some((Form::Ints, val)) => Held::Ints(val.lane_range()),
+            Some((Form::Floats, val)) => Held::Floats(val.lane_range()),
+        };
+        pass.live_count = result.and_then(|val| val.ones(lanes));
+        pass.width = match (
+            pass.held,
+            instr.op.column().map(|column| self.world.column(column).cells.width()),
+        ) {
+            (Held::Uniform, _) => "uniform",
+            (Held::Line { .. }, _) => "affine",
+            (_, Some(Width::One)) => "1 byte",
+            (_, Some(Width::Two)) => "2 bytes",
+            (Held::Ints(_), _) | (_, Some(Width::Four)) => "4 bytes",
+            (Held::Floats(_), _) | (_, Some(Width::Eight)) => "8 bytes",
+            (Held::Nothing, None) => "none",
+        };
+        self.read_back(instr.op, pass);
+    }
+
+    /// Reads, one row at a time, what the list really holds at a pass's rows.
+    fn read_back(&self, op: Op, pass: &mut PassInfo) {
+        pass.stored.clear();
+        let Some(list) = op.list().map(|list| self.list(list)) else { return };
+        let (rows, field) = match op {
+            Op::Find(..) | Op::Locate(..) => (&pass.values, list.key),
+            Op::Load(column) => (&pass.operands[0], Some(column.field.index())),
+            _ => return,
+        };
+        pass.stored.extend(rows.iter().map(|&row| {
+            let row =
+                Some(low_int(row) as u32 as usize).filter(|row| list.shape.rows().contains(row))?;
+            Some(
+                field.map_or((row - list.shape.head) as f64, |field| {
+                    list.columns[field].cells.get(row)
+                }),
+            )
+        }));
+    }
+}
+
+fn operation(op: Op) -> Operation {
+    match op {
+        Op::Arith(op) => Operation::Arith(op),
+        Op::Compare(op) => Operation::Compare(op),
+        Op::Logic(op) => Operation::Logic(op),
+        Op::Negate => Operation::Negate,
+        Op::Floor => Operation::Floor,
+        Op::Select => Operation::Select,
+        Op::Exact => Operation::Exact,
+        Op::Guard => Operation::Guard,
+        Op::Find(..) => Operation::Find,
+        Op::Locate(..) => Operation::Locate,
+        Op::Need(_) => Operation::Need,
+        Op::Present(_) => Operation::Present,
+        Op::Claim(_) => Operation::Claim,
+        Op::RowAt(_) => Operation::RowAt,
+        Op::Position(_) => Operation::Position,
+        Op::KeysBelow(_) => Operation::KeysBelow,
+        Op::Load(_) => Operation::Load,
+        Op::Store(_) => Operation::Store,
+        Op::Tally(..) => Operation::Tally,
+        Op::Exchange(..) => Operation::Exchange,
+        Op::Insert(..) => Operation::Insert,
+        Op::Reduce { .. } => Operation::Reduce,
+        Op::Scan(_) => Operation::Scan,
+        Op::After => Operation::After,
+        Op::Chain(_) => Operation::Chain,
+        Op::Exit => Operation::Exit,
+        Op::Work => Operation::Work,
+        Op::Segment { .. } => Operation::Segment,
+        op => unreachable!("{op:?} is no step"),
+    }
+}

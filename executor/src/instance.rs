@@ -1,0 +1,202 @@
+//! A running program: its states, and events as transactions on them.
+
+use lockstep_syntax::{Data, Fault, Limits, Message, Rows, StateId, Type, Value, ViewId};
+
+use crate::batch::Pace;
+use crate::frame::Values;
+use crate::kernels::Cpu;
+use crate::lists::{List, MAX_CELLS};
+use crate::loaded::{Loaded, Routine};
+use crate::names::{Home, number};
+use crate::probe::{Bug, Mark, Plain, Probe};
+use crate::rounds::{self, Code};
+use crate::settings::{MAX_LANES, Settings};
+use crate::world::World;
+
+/// How an event went.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Outcome {
+    /// The fault that rolled it back, if any.
+    pub fault: Option<Fault>,
+    /// The rounds that it began.
+    pub work: u64,
+    /// How many of those were done in two or more lanes, and kept.
+    pub batched: u64,
+    /// How many batches were kept.
+    pub batches: u64,
+}
+
+/// A running program with states of its own.
+pub struct Instance<'a, P: Probe = Plain> {
+    loaded: &'a Loaded,
+    values: Values,
+    /// The states that the running event may write, as it found them.
+    saved: Vec<f64>,
+    world: World<'a, P>,
+}
+
+impl<'a> Instance<'a> {
+    /// An instance with every state at its first value, under the default limits.
+    pub fn new(loaded: &'a Loaded, settings: Settings) -> Self {
+        Self::with_probe(loaded, settings, Plain)
+    }
+}
+
+impl<'a, P: Probe> Instance<'a, P> {
+    /// As [`Instance::new`], watched by a probe.
+    pub fn with_probe(loaded: &'a Loaded, settings: Settings, probe: P) -> Self {
+        let settings = Settings { lanes: settings.lanes.clamp(1, MAX_LANES), ..settings };
+        let tables = &loaded.tables;
+        let world = World {
+            loops: &tables.loops,
+            paces: tables.loops.iter().map(|planned| Pace::new(planned, settings)).collect(),
+            lists: tables.lists.iter().map(|list| List::new(list.fields.len(), list.key)).collect(),
+            settings,
+            cpu: Cpu::at_most(settings.level),
+            work_limit: 0,
+            work_left: 0,
+            deadline: 0,
+            cell_limit: 0,
+            cells: 0,
+            batched: 0,
+            batches: 0,
+            probe,
+        };
+        let mut instance =
+            Self { loaded, values: tables.registers.values(), saved: Vec::new(), world };
+        instance.set_limits(Limits::default());
+        instance
+    }
+
+    /// The probe.
+    pub fn probe(&self) -> &P {
+        &self.world.probe
+    }
+
+    /// The probe, to change.
+    pub fn probe_mut(&mut self) -> &mut P {
+        &mut self.world.probe
+    }
+
+    /// Sets the limits for later events and views. A memory limit above [`MAX_CELLS`] acts as that.
+    pub fn set_limits(&mut self, limits: Limits) {
+        self.world.work_limit = limits.work;
+        self.world.cell_limit = limits.memory.min(MAX_CELLS);
+    }
+
+    /// Runs one event. After a fault every state is as it was before.
+    ///
+    /// # Panics
+    /// If the message does not have the fields of one of this program's inputs, or holds a number
+    /// that is not finite.
+    pub fn send(&mut self, message: &Message) -> Outcome {
+        let routine = &self.loaded.inputs[message.input.index()];
+        self.receive(routine, message);
+        self.saved.clear();
+        self.saved.extend(routine.written_states.iter().map(|&state| self.values.get(state)));
+        let cells_before = self.world.cells;
+
+        let fault = self.run(&routine.code).err();
+
+        let World { lists, probe, cells, .. } = &mut self.world;
+        for id in &routine.own_lists {
+            let list = &mut lists[id.index()];
+            *cells -= (list.count() * list.columns.len()) as u64;
+            list.clear();
+        }
+        for home in &routine.params {
+            if let Home::List(id) = home {
+                lists[id.index()].clear();
+            }
+        }
+        if fault.is_some() {
+            probe.mark(Mark::RollBack);
+            routine.written_lists.iter().for_each(|id| lists[id.index()].roll_back(probe));
+            let mut frame = self.values.frame();
+            routine
+                .written_states
+                .iter()
+                .zip(&self.saved)
+                .for_each(|(&state, &x)| frame[state] = x);
+            if !probe.planted(Bug::RollBackKeepsCellCount) {
+                *cells = cells_before;
+            }
+        } else {
+            for id in &routine.written_lists {
+                lists[id.index()].commit(self.loaded.tables.lists[id.index()].visit, probe);
+            }
+        }
+        let World { work_limit, work_left, batched, batches, .. } = self.world;
+        Outcome { fault, work: work_limit - work_left, batched, batches }
+    }
+
+    fn receive(&mut self, routine: &Routine, message: &Message) {
+        let finite = |value: &Value| {
+            assert!(number(*value).is_finite(), "a message's numbers are finite");
+            number(*value)
+        };
+        assert_eq!(message.fields.len(), routine.params.len(), "a message gives every field");
+        for (home, data) in routine.params.iter().zip(&message.fields) {
+            match (home, data) {
+                (Home::Reg(reg), Data::Scalar(value)) => self.values.frame()[*reg] = finite(value),
+                (Home::List(id), Data::Rows(rows)) => {
+                    let list = &mut self.world.lists[id.index()];
+                    assert_eq!(
+                        rows.fields,
+                        list.columns.len(),
+                        "a message's rows give every field"
+                    );
+                    list.clear();
+                    for (field, column) in list.columns.iter_mut().enumerate() {
+                        rows.iter().for_each(|row| {
+                            column.push(finite(&row[field]), &mut self.world.probe)
+                        });
+                    }
+                    list.extend_dense(rows.iter().len());
+                }
+                _ => panic!("a message's fields have the types that its input declares"),
+            }
+        }
+    }
+
+    fn run(&mut self, code: &Code) -> Result<(), Fault> {
+        let world = &mut self.world;
+        world.deadline = world.clock().wrapping_add(world.work_limit);
+        (world.work_left, world.batched, world.batches) = (world.work_limit, 0, 0);
+        let outcome = rounds::run(code, self.values.frame(), world);
+        // The next event has other data. After one this long, a wasted batch would be a small cost.
+        if world.work_limit - world.work_left >= 512 {
+            world.deadline = world.deadline.wrapping_add(1 << 24);
+        }
+        outcome
+    }
+
+    /// A state's value, or a copy of its items in order.
+    pub fn state(&self, id: StateId) -> Data {
+        match self.loaded.states[id.index()] {
+            (Home::Reg(reg), ty) => Data::Scalar(value(self.values.get(reg), ty)),
+            (Home::List(id), _) => {
+                let (list, types) =
+                    (&self.world.lists[id.index()], &self.loaded.tables.lists[id.index()].fields);
+                let mut cells = Vec::with_capacity(list.count() * types.len());
+                for row in list.rows_in_order() {
+                    let fields = list.columns.iter().zip(types);
+                    cells.extend(
+                        fields.map(|(column, ty)| value(column.cells.get(row as usize), *ty)),
+                    );
+                }
+                Data::Rows(Rows { fields: types.len(), cells })
+            }
+        }
+    }
+
+    /// Evaluates a view, with the whole work limit to itself.
+    pub fn view(&mut self, id: ViewId) -> Result<Value, Fault> {
+        let (code, result, ty) = &self.loaded.views[id.index()];
+        self.run(code).map(|()| value(self.values.get(*result), *ty))
+    }
+}
+
+fn value(x: f64, ty: Type) -> Value {
+    if ty == Type::Bool { Value::Bool(x != 0.0) } else { Value::Number(x) }
+}

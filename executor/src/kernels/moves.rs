@@ -1,0 +1,281 @@
+//! Kernels that move values: between widths, between lanes, and between lanes and columns.
+//!
+//! Dead lanes may name rows that do not exist. A read of one gives some cell; a write is dropped.
+
+use super::{Floats, Ints, Source, map2};
+use crate::lists::index::{MISSING, Slot, home};
+use crate::lists::{Cell, Cells};
+use crate::number::low_int;
+
+/// Lanes that a kernel may write past its results.
+pub(crate) const SLACK: usize = 16;
+
+/// The rows `first`, `first + stride` and so on, all of which exist.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Stride {
+    pub first: usize,
+    pub stride: isize,
+}
+
+/// Which rows the lanes name.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Rows<'a> {
+    Line(Stride),
+    Each(&'a [i32]),
+}
+
+/// For each set of eight bits, the places of those that are set.
+static PLACES: [[u8; 8]; 256] = {
+    let mut table = [[0; 8]; 256];
+    let mut entry = 0;
+    while entry < 256 * 8 {
+        let (bits, bit) = (entry / 8, entry % 8);
+        if bits >> bit & 1 == 1 {
+            table[bits][(bits & ((1 << bit) - 1)).count_ones() as usize] = bit as u8;
+        }
+        entry += 1;
+    }
+    table
+};
+
+#[inline(always)]
+fn read<T: Copy, U>(cells: &[T], rows: Rows, out: &mut [U], convert: impl Fn(T) -> U) {
+    let lanes = out.len();
+    match rows {
+        Rows::Line(Stride { first, stride: 1 }) => {
+            out.iter_mut()
+                .zip(&cells[first..][..lanes])
+                .for_each(|(out, &cell)| *out = convert(cell));
+        }
+        Rows::Line(Stride { first, stride: -1 }) => {
+            let run = cells[first + 1 - lanes..=first].iter().rev();
+            out.iter_mut().zip(run).for_each(|(out, &cell)| *out = convert(cell));
+        }
+        Rows::Line(Stride { first, stride }) => {
+            let mut row = first;
+            for out in out {
+                *out = convert(cells[row]);
+                row = row.wrapping_add_signed(stride);
+            }
+        }
+        Rows::Each(rows) => {
+            let Some(&spare) = cells.first() else { return };
+            for (out, &row) in out.iter_mut().zip(rows) {
+                *out = convert(*cells.get(row as u32 as usize).unwrap_or(&spare));
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn write<T: Copy, U: Copy>(
+    cells: &mut [T],
+    rows: Rows,
+    values: &[U],
+    mask: impl Source<i32>,
+    convert: impl Fn(U) -> T,
+) {
+    let lanes = values.len();
+    let mask = mask.first(lanes);
+    let put = |cell: &mut T, at: usize| {
+        *cell = std::hint::select_unpredictable(mask.at(at) != 0, convert(values[at]), *cell)
+    };
+    match rows {
+        Rows::Line(Stride { first, stride: 1 }) => {
+            let run = &mut cells[first..][..lanes];
+            (0..lanes).for_each(|at| put(&mut run[at], at));
+        }
+        Rows::Line(Stride { first, stride: -1 }) => {
+            let run = &mut cells[first + 1 - lanes..][..lanes];
+            run.iter_mut().rev().zip(0..lanes).for_each(|(cell, at)| put(cell, at));
+        }
+        Rows::Line(Stride { first, stride }) => {
+            (0..lanes).for_each(|at| {
+                put(&mut cells[first.wrapping_add_signed(stride * at as isize)], at)
+            });
+        }
+        Rows::Each(rows) => {
+            for (at, &row) in rows[..lanes].iter().enumerate() {
+                if let Some(cell) = cells.get_mut(row as u32 as usize) {
+                    put(cell, at);
+                }
+            }
+        }
+    }
+}
+
+kernel! {
+    /// `base + stride × place`, where a lane's place is its own number unless `places` are given.
+    fn line_ints(base: i32, stride: i32, places: Option<&[i32]>, out: &mut [i32]) {
+        if let Some(places) = places {
+            map2(places, stride, out, |place, stride| base.wrapping_add(stride.wrapping_mul(place)));
+        } else {
+            let mut next = base;
+            for out in out {
+                (*out, next) = (next, next.wrapping_add(stride));
+            }
+        }
+    }
+
+    /// As [`line_ints`], for a line whose values are exact.
+    fn line_floats(base: f64, stride: f64, places: Option<&[i32]>, out: &mut [f64]) {
+        if let Some(places) = places {
+            map2(places, stride, out, |place: f64, stride| base + stride * place);
+        } else {
+            out.iter_mut().zip(0i32..).for_each(|(out, place)| *out = base + stride * f64::from(place));
+        }
+    }
+
+    fn copy_floats(a: Floats, out: &mut [f64]) {
+        typed!(map2(a, 0.0, out, |a, _| a); a: Floats)
+    }
+
+    /// Numbers that are 4-byte integers, as such.
+    fn narrow(a: &[f64], out: &mut [i32]) {
+        map2(a, 0.0, out, |a, _| low_int(a));
+    }
+
+    /// The numbers of the lanes that are set. `out` has room for all lanes and the [`SLACK`].
+    fn live_lanes(mask: &[i32], out: &mut [i32]) -> usize {
+        let (blocks, rest) = mask.as_chunks::<32>();
+        let mut count = 0;
+        for (block, first) in blocks.iter().zip((0i32..).step_by(32)) {
+            let mut bits = 0u32;
+            for (bit, &lane) in block.iter().enumerate() {
+                bits |= (lane as u32) << bit;
+            }
+            if bits == 0 {
+                continue;
+            }
+            for (byte, first) in bits.to_le_bytes().into_iter().zip((first..).step_by(8)) {
+                out[count..count + 8].copy_from_slice(&PLACES[usize::from(byte)].map(|place| first + i32::from(place)));
+                count += byte.count_ones() as usize;
+            }
+        }
+        for (&lane, at) in rest.iter().zip((blocks.len() * 32) as i32..) {
+            out[count] = at;
+            count += usize::from(lane != 0);
+        }
+        count
+    }
+
+    fn gather_ints(values: &[i32], lanes: &[i32], out: &mut [i32]) {
+        read(values, Rows::Each(lanes), out, |value| value);
+    }
+
+    fn gather_floats(values: &[f64], lanes: &[i32], out: &mut [f64]) {
+        read(values, Rows::Each(lanes), out, |value| value);
+    }
+
+    fn scatter_ints(values: &[i32], lanes: &[i32], out: &mut [i32]) {
+        write(out, Rows::Each(lanes), values, 1, |value| value);
+    }
+
+    fn scatter_floats(values: &[f64], lanes: &[i32], out: &mut [f64]) {
+        write(out, Rows::Each(lanes), values, 1, |value| value);
+    }
+
+    /// Cells that are 4-byte integers or narrower.
+    fn load_ints(cells: &Cells, rows: Rows, out: &mut [i32]) {
+        crate::lists::each_width!(cells, cells => read(cells, rows, out, Cell::to_int));
+    }
+
+    fn load_floats(cells: &[f64], rows: Rows, out: &mut [f64]) {
+        read(cells, rows, out, |cell| cell);
+    }
+
+    /// Stores the live lanes, in order, in cells that are wide enough.
+    fn store_ints(cells: &mut Cells, rows: Rows, values: &[i32], mask: Option<&[i32]>) {
+        crate::lists::each_width!(cells, cells => match mask {
+            Some(mask) => write(cells, rows, values, mask, Cell::from_int),
+            None => write(cells, rows, values, 1, Cell::from_int),
+        });
+    }
+
+    fn store_floats(cells: &mut [f64], rows: Rows, values: &[f64], mask: Option<&[i32]>) {
+        match mask {
+            Some(mask) => write(cells, rows, values, mask, |value| value),
+            None => write(cells, rows, values, 1, |value| value),
+        }
+    }
+
+    /// The rows of keys in a direct index.
+    fn find_direct(table: &[i32], first: i32, keys: &[i32], out: &mut [i32]) {
+        for (out, &key) in out.iter_mut().zip(keys) {
+            *out = *table.get(crate::lists::index::offset(key, first)).unwrap_or(&MISSING);
+        }
+    }
+
+    /// The rows of tags in a hash table. All the lanes probe one slot, then those that found
+    /// another tag probe the next, and so on: no branch waits for a cache miss.
+    fn find_hashed(table: &[Slot], tags: &[i32], homes: &mut [i32], waiting: &mut [i32], out: &mut [i32]) {
+        let (lanes, bits, wrap) = (out.len(), table.len().ilog2(), table.len() - 1);
+        let (tags, homes) = (&tags[..lanes], &mut homes[..lanes]);
+        map2(tags, 0, homes, |tag, _| home(tag, bits) as i32);
+        for (out, &home) in out.iter_mut().zip(&*homes) {
+            *out = table[home as usize & wrap].row;
+        }
+        let mut count = 0;
+        for at in 0..lanes {
+            let slot = table[homes[at] as usize & wrap];
+            waiting[count] = at as i32;
+            count += usize::from((slot.tag != tags[at]) & (slot.row != MISSING));
+        }
+        let mut distance = 0;
+        while count > 0 {
+            distance += 1;
+            for index in 0..std::mem::take(&mut count) {
+                let at = waiting[index] as usize;
+                let slot = table[(homes[at] as usize + distance) & wrap];
+                (out[at], waiting[count]) = (slot.row, at as i32);
+                count += usize::from((slot.tag != tags[at]) & (slot.row != MISSING));
+            }
+        }
+    }
+
+    /// Gives the rounds of `trips` inner loops a lane each, from where `progress` stands, until
+    /// `lanes` are full. Both results have room for the [`SLACK`].
+    fn spread(from: Ints, trips: &[i32], progress: &mut Spreading, lanes: usize, parents: &mut [i32], rounds: &mut [i32]) -> Chunk {
+        let (mut filled, mut is_run, mut expected) = (0, true, None);
+        let Spreading { mut lane, mut done } = *progress;
+        while lane < trips.len() && filled < lanes {
+            let count = ((trips[lane] - done) as usize).min(lanes - filled);
+            let first = from.get(lane).wrapping_add(done);
+            // A whole block costs less than a branch on how much of it is needed.
+            let mut offset = 0;
+            loop {
+                let start = first.wrapping_add(offset as i32);
+                parents[filled + offset..][..SLACK].fill(lane as i32);
+                rounds[filled + offset..][..SLACK].copy_from_slice(&std::array::from_fn::<_, SLACK, _>(|at| start.wrapping_add(at as i32)));
+                offset += SLACK;
+                if offset >= count {
+                    break;
+                }
+            }
+            if count > 0 {
+                is_run &= expected.is_none_or(|expected| expected == first);
+                expected = Some(first.wrapping_add(count as i32));
+            }
+            (filled, done) = (filled + count, done + count as i32);
+            if done == trips[lane] {
+                (lane, done) = (lane + 1, 0);
+            }
+        }
+        *progress = Spreading { lane, done };
+        Chunk { lanes: filled, is_run }
+    }
+}
+
+/// How far a spread has come: the outer lane, and how many of its rounds have had a lane.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Spreading {
+    lane: usize,
+    done: i32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Chunk {
+    pub lanes: usize,
+    /// Whether the inner counter goes up by one from each lane to the next.
+    pub is_run: bool,
+}

@@ -1,0 +1,162 @@
+//! Numbers stored at the narrowest width that holds them. Bools are 0 and 1.
+
+use crate::number::{Range, low_int};
+
+/// A type that cells are stored as.
+pub(crate) trait Cell: Copy + Default + PartialOrd + Into<f64> {
+    /// The cell for a number that fits.
+    fn from_number(x: f64) -> Self;
+    /// The cell for an integer that fits.
+    fn from_int(x: i32) -> Self;
+    /// The cell as an integer, if it is one that fits.
+    fn to_int(self) -> i32;
+}
+
+macro_rules! integer_cell {
+    ($($ty:ty),*) => {$(
+        impl Cell for $ty {
+            #[inline(always)]
+            fn from_number(x: f64) -> Self {
+                low_int(x) as Self
+            }
+            #[inline(always)]
+            fn from_int(x: i32) -> Self {
+                x as Self
+            }
+            #[inline(always)]
+            fn to_int(self) -> i32 {
+                self.into()
+            }
+        }
+    )*};
+}
+
+integer_cell!(u8, i16, i32);
+
+impl Cell for f64 {
+    #[inline(always)]
+    fn from_number(x: f64) -> Self {
+        x
+    }
+    #[inline(always)]
+    fn from_int(x: i32) -> Self {
+        x.into()
+    }
+    #[inline(always)]
+    fn to_int(self) -> i32 {
+        low_int(self)
+    }
+}
+
+/// Bytes per cell.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Width {
+    One,
+    Two,
+    Four,
+    Eight,
+}
+
+impl Width {
+    /// The numbers that a cell of this width holds.
+    #[inline]
+    pub fn range(self) -> Range {
+        match self {
+            Self::One => Range { lo: 0.0, hi: u8::MAX.into() },
+            Self::Two => Range { lo: i16::MIN.into(), hi: i16::MAX.into() },
+            Self::Four => Range::INT,
+            Self::Eight => Range::ANY,
+        }
+    }
+
+    pub fn holding(range: Range) -> Self {
+        let narrow = [Self::One, Self::Two, Self::Four];
+        narrow.into_iter().find(|width| range.within(width.range())).unwrap_or(Self::Eight)
+    }
+}
+
+#[derive(Debug)]
+#[repr(u8)]
+pub(crate) enum Cells {
+    One(Vec<u8>),
+    Two(Vec<i16>),
+    Four(Vec<i32>),
+    Eight(Vec<f64>),
+}
+
+/// Evaluates `$body` with `$v` bound to the vector inside, whatever its type.
+macro_rules! each_width {
+    ($cells:expr, $v:ident => $body:expr) => {
+        match $cells {
+            $crate::lists::Cells::One($v) => $body,
+            $crate::lists::Cells::Two($v) => $body,
+            $crate::lists::Cells::Four($v) => $body,
+            $crate::lists::Cells::Eight($v) => $body,
+        }
+    };
+}
+pub(crate) use each_width;
+
+/// Like [`each_width`], for two that have the same width.
+macro_rules! both_widths {
+    ($pair:expr, $a:ident, $b:ident => $body:expr) => {
+        match $pair {
+            (Cells::One($a), Cells::One($b)) => $body,
+            (Cells::Two($a), Cells::Two($b)) => $body,
+            (Cells::Four($a), Cells::Four($b)) => $body,
+            (Cells::Eight($a), Cells::Eight($b)) => $body,
+            _ => unreachable!("saved cells widen with their column"),
+        }
+    };
+}
+pub(super) use both_widths;
+
+impl Default for Cells {
+    fn default() -> Self {
+        Self::One(Vec::new())
+    }
+}
+
+impl Cells {
+    #[inline]
+    pub fn width(&self) -> Width {
+        match self {
+            Self::One(_) => Width::One,
+            Self::Two(_) => Width::Two,
+            Self::Four(_) => Width::Four,
+            Self::Eight(_) => Width::Eight,
+        }
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        each_width!(self, v => v.len())
+    }
+
+    #[inline(always)]
+    pub fn get(&self, row: usize) -> f64 {
+        fn number<T: Cell>(cell: T) -> f64 {
+            cell.into()
+        }
+        each_width!(self, v => number(v[row]))
+    }
+
+    /// Cuts the cells off at `len`, or fills them up to it with zeros.
+    #[inline]
+    pub fn resize(&mut self, len: usize) {
+        each_width!(self, v => v.resize(len, Default::default()));
+    }
+
+    pub fn widen(&mut self, width: Width) {
+        fn convert<T: Cell, U: Cell>(from: &[T]) -> Vec<U> {
+            from.iter().map(|cell| U::from_int(cell.to_int())).collect()
+        }
+        if width > self.width() {
+            *self = each_width!(&*self, v => match width {
+                Width::One | Width::Two => Self::Two(convert(v)),
+                Width::Four => Self::Four(convert(v)),
+                Width::Eight => Self::Eight(convert(v)),
+            });
+        }
+    }
+}

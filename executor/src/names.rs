@@ -1,0 +1,235 @@
+//! Where a handler's or view's names live at run time. The scalar compiler and the planner both
+//! read this, so that a batch and a round agree on every register and list.
+
+use lockstep_syntax::{
+    Block, Expr, FieldId, Fold, ListRef, Literal, LocalId, ParamId, Scope, Span, StmtKind, Value,
+    Var, Walk,
+};
+
+use crate::frame::Reg;
+
+/// An index into an instance's lists.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct ListId(pub u32);
+
+impl ListId {
+    #[inline(always)]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// One field of one list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct ColumnId {
+    pub list: ListId,
+    pub field: FieldId,
+}
+
+/// Where a name's value is.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Home {
+    Reg(Reg),
+    List(ListId),
+}
+
+impl Home {
+    pub fn reg(self) -> Reg {
+        match self {
+            Self::Reg(reg) => reg,
+            Self::List(_) => unreachable!("the checker lets no list stand for a value"),
+        }
+    }
+
+    pub fn list(self) -> ListId {
+        match self {
+            Self::List(list) => list,
+            Self::Reg(_) => unreachable!("the checker lets no value stand for a list"),
+        }
+    }
+}
+
+/// What a variable holds when it holds an item.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Naming {
+    /// Its row. The handler never removes from the list, so the item stays, and the rows are not
+    /// sorted while a variable holds one.
+    Row,
+    /// Its key or position, which each use looks up.
+    Key,
+}
+
+/// Where a field of a record literal comes from.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Supply {
+    Given,
+    Rest(ColumnId),
+    Default(f64),
+}
+
+pub(crate) struct Names<'a> {
+    pub scope: Scope<'a>,
+    pub states: &'a [Home],
+    pub params: Vec<Home>,
+    pub locals: Vec<Home>,
+    /// The lists that the handler removes from, sorted.
+    pub shrinking: Vec<ListId>,
+}
+
+impl Names<'_> {
+    pub fn var(&self, var: Var) -> Reg {
+        match var {
+            Var::State(id) => self.states[id.index()].reg(),
+            Var::Local(id) => self.local(id),
+        }
+    }
+
+    pub fn local(&self, id: LocalId) -> Reg {
+        self.locals[id.index()].reg()
+    }
+
+    pub fn param(&self, id: ParamId) -> Reg {
+        self.params[id.index()].reg()
+    }
+
+    pub fn list(&self, list: ListRef) -> ListId {
+        match list {
+            ListRef::State(id) => self.states[id.index()],
+            ListRef::Local(id) => self.locals[id.index()],
+            ListRef::Rows(id) => self.params[id.index()],
+        }
+        .list()
+    }
+
+    /// The list of an expression that is an item.
+    pub fn list_of(&self, item: &Expr) -> ListRef {
+        self.scope.list_of(item).expect("the checker saw an item here")
+    }
+
+    pub fn column(&self, list: ListRef, field: FieldId) -> ColumnId {
+        ColumnId { list: self.list(list), field }
+    }
+
+    pub fn key_column(&self, list: ListRef) -> Option<ColumnId> {
+        self.scope.list_type(list).key.map(|key| self.column(list, key))
+    }
+
+    pub fn naming(&self, list: ListRef) -> Naming {
+        match self.shrinking.binary_search(&self.list(list)) {
+            Ok(_) => Naming::Key,
+            Err(_) => Naming::Row,
+        }
+    }
+
+    /// Where each field of an item put into `list` comes from.
+    pub fn supplies(&self, list: ListRef, literal: &Literal) -> Vec<Supply> {
+        let fields = &self.scope.record(list).fields;
+        let mut supplies: Vec<_> =
+            fields.iter().map(|f| Supply::Default(number(f.default))).collect();
+        if let Some(rest) = &literal.rest {
+            let source = self.list_of(rest);
+            let named = self.scope.record(source).fields.iter().zip(0..);
+            let ids: rustc_hash::FxHashMap<_, _> =
+                named.map(|(f, id)| (&f.name, FieldId(id))).collect();
+            for (supply, field) in supplies.iter_mut().zip(fields) {
+                if let Some(&id) = ids.get(&field.name) {
+                    *supply = Supply::Rest(self.column(source, id));
+                }
+            }
+        }
+        for (field, _) in &literal.fields {
+            supplies[field.index()] = Supply::Given;
+        }
+        supplies
+    }
+}
+
+/// A value as registers and cells hold it.
+pub(crate) fn number(value: Value) -> f64 {
+    match value {
+        Value::Number(x) => x,
+        Value::Bool(truth) => truth.into(),
+    }
+}
+
+/// Any of the language's loops and folds.
+#[derive(Clone, Copy)]
+pub(crate) struct Loop<'a> {
+    pub at: Span,
+    pub head: Head<'a>,
+    pub body: Body<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Head<'a> {
+    Count(LocalId, &'a Expr, &'a Expr),
+    Walk(&'a Walk),
+    While(&'a Expr),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Body<'a> {
+    Block(&'a Block),
+    Fold(&'a Fold),
+}
+
+impl<'a> Loop<'a> {
+    pub fn of_statement(kind: &'a StmtKind, at: Span) -> Option<Self> {
+        let (head, body) = match kind {
+            StmtKind::Count(local, from, to, body) => (Head::Count(*local, from, to), body),
+            StmtKind::Walk(walk, body) => (Head::Walk(walk), body),
+            StmtKind::While(test, body) => (Head::While(test), body),
+            _ => return None,
+        };
+        Some(Self { at, head, body: Body::Block(body) })
+    }
+
+    pub fn of_fold(walk: &'a Walk, fold: &'a Fold, at: Span) -> Self {
+        Self { at, head: Head::Walk(walk), body: Body::Fold(fold) }
+    }
+}
+
+/// A fold as a loop over two variables: `total = total op value` and, for an extreme, `seen = true`.
+#[derive(Clone, Copy)]
+pub(crate) struct Folding<'a> {
+    pub op: lockstep_syntax::Binary,
+    /// What each round combines; a count combines 1.
+    pub value: Option<&'a Expr>,
+    /// An extreme starts from the number that any first value replaces, or equals.
+    pub start: f64,
+    /// Whether it is `not_found` without a value.
+    pub needs_value: bool,
+}
+
+impl<'a> Folding<'a> {
+    pub fn of(fold: &'a Fold) -> Self {
+        use lockstep_syntax::Binary::{Add, Max, Min};
+        let (op, value, start) = match fold {
+            Fold::Count => (Add, None, 0.0),
+            Fold::Sum(value) => (Add, Some(&**value), 0.0),
+            Fold::Min(value) => (Min, Some(&**value), f64::MAX),
+            Fold::Max(value) => (Max, Some(&**value), f64::MIN),
+        };
+        Self { op, value, start, needs_value: op != Add }
+    }
+}
+
+/// Calls `visit` on every statement of a block, nested ones too.
+pub(crate) fn each_statement<'a>(
+    block: &'a Block,
+    visit: &mut impl FnMut(&'a lockstep_syntax::Stmt),
+) {
+    for stmt in block {
+        visit(stmt);
+        lockstep_syntax::deep(|| match &stmt.kind {
+            StmtKind::If(_, then, otherwise) => {
+                each_statement(then, visit);
+                each_statement(otherwise, visit);
+            }
+            StmtKind::Count(.., body) | StmtKind::Walk(_, body) | StmtKind::While(_, body) => {
+                each_statement(body, visit);
+            }
+            _ => {}
+        });
+    }
+}

@@ -1,0 +1,165 @@
+//! The language's arithmetic on single numbers, and the ranges that describe many.
+//!
+//! An operation that faults gives a result that is not finite, so one test covers every fault.
+
+/// Whole numbers below this size are exact, and so are their sums while they stay below it.
+pub(crate) const EXACT: f64 = 9_007_199_254_740_992.0;
+
+/// Adding 1.5 × 2^52 leaves a small number's nearest integer in the low bits.
+const SHIFTER: f64 = 6_755_399_441_055_744.0;
+
+/// `x` if it is a 4-byte integer, else some other one. Unlike `as`, this vectorises.
+#[inline(always)]
+pub(crate) fn low_int(x: f64) -> i32 {
+    (x + SHIFTER).to_bits() as i32
+}
+
+/// `x` as a 4-byte integer, if that loses nothing but the sign of a zero.
+#[inline(always)]
+pub(crate) fn as_int(x: f64) -> Option<i32> {
+    let int = low_int(x);
+    (f64::from(int) == x).then_some(int)
+}
+
+/// `f64::floor` without the library call that it costs on baseline x86-64.
+#[inline(always)]
+pub(crate) fn floor(x: f64) -> f64 {
+    const ALL_WHOLE: f64 = EXACT / 2.0;
+    let big = ALL_WHOLE.copysign(x);
+    let nearest = (x + big) - big;
+    let below = nearest - if nearest > x { 1.0 } else { 0.0 };
+    if x.abs() < ALL_WHOLE { below.copysign(x) } else { x }
+}
+
+/// Whether `x` has no fraction.
+#[inline(always)]
+pub(crate) fn is_whole(x: f64) -> bool {
+    as_int(x).is_some() || floor(x) == x
+}
+
+/// Whether `x` may bound a counted loop.
+#[inline(always)]
+pub(crate) fn is_bound(x: f64) -> bool {
+    is_whole(x) && x.abs() <= EXACT
+}
+
+/// `a % b`, with the sign of `b`.
+#[inline(always)]
+pub(crate) fn remainder(a: f64, b: f64) -> f64 {
+    let (whole_a, whole_b) = (a as i64, b as i64);
+    if whole_a as f64 == a && whole_b as f64 == b && whole_b > 0 && a.abs().max(b) < EXACT {
+        return whole_a.rem_euclid(whole_b) as f64;
+    }
+    general_remainder(a, b)
+}
+
+fn general_remainder(a: f64, b: f64) -> f64 {
+    let r = a % b;
+    if r == 0.0 {
+        0f64.copysign(b)
+    } else if (r < 0.0) != (b < 0.0) {
+        r + b
+    } else {
+        r
+    }
+}
+
+/// `b` if it is less, else `a`: between two zeros the first wins.
+#[inline(always)]
+pub(crate) fn min(a: f64, b: f64) -> f64 {
+    if b < a { b } else { a }
+}
+
+/// `b` if it is greater, else `a`: between two zeros the first wins.
+#[inline(always)]
+pub(crate) fn max(a: f64, b: f64) -> f64 {
+    if b > a { b } else { a }
+}
+
+/// What is known of some numbers: either nothing, or that they are *exact*, which means whole,
+/// less than 2^53 in size and never negative zero, and lie from `lo` to `hi`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Range {
+    /// The least that they can be; minus infinity if nothing is known.
+    pub lo: f64,
+    /// The most that they can be; infinity if nothing is known.
+    pub hi: f64,
+}
+
+impl Range {
+    pub(crate) const ANY: Self = Self { lo: f64::NEG_INFINITY, hi: f64::INFINITY };
+    pub(crate) const ZERO: Self = Self { lo: 0.0, hi: 0.0 };
+    pub(crate) const BOOL: Self = Self { lo: 0.0, hi: 1.0 };
+    pub(crate) const INT: Self = Self { lo: i32::MIN as f64, hi: i32::MAX as f64 };
+
+    /// The range of whole numbers from `lo` to `hi`, none of them negative zero.
+    #[inline(always)]
+    pub(crate) fn exact(lo: f64, hi: f64) -> Self {
+        if lo > -EXACT && hi < EXACT { Self { lo, hi } } else { Self::ANY }
+    }
+
+    #[inline(always)]
+    pub(crate) fn of(x: f64) -> Self {
+        if f64::from(low_int(x)).to_bits() == x.to_bits() {
+            Self { lo: x, hi: x }
+        } else if x != 0.0 && floor(x) == x {
+            Self::exact(x, x)
+        } else {
+            Self::ANY
+        }
+    }
+
+    /// Whether anything is known.
+    #[inline(always)]
+    pub fn is_exact(self) -> bool {
+        self.hi < EXACT
+    }
+
+    #[inline(always)]
+    pub(crate) fn within(self, outer: Self) -> bool {
+        self.lo >= outer.lo && self.hi <= outer.hi
+    }
+
+    #[inline(always)]
+    pub(crate) fn fits_int(self) -> bool {
+        self.within(Self::INT)
+    }
+
+    #[inline(always)]
+    pub(crate) fn join(self, other: Self) -> Self {
+        Self { lo: min(self.lo, other.lo), hi: max(self.hi, other.hi) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn magnitude(self) -> f64 {
+        max(-self.lo, self.hi)
+    }
+
+    #[inline(always)]
+    pub(crate) fn has_zero(self) -> bool {
+        self.lo <= 0.0 && self.hi >= 0.0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn floor_is_the_standard_one() {
+        let sizes = [0.0, 1e-300, 0.5, 1.0, 1.5, 2.5, EXACT / 2.0 - 0.5, EXACT / 2.0 + 1.0, 1e300];
+        for x in sizes.into_iter().flat_map(|x| [x, -x]) {
+            assert_eq!(floor(x).to_bits(), x.floor().to_bits(), "{x}");
+        }
+    }
+
+    #[test]
+    fn only_exact_numbers_have_a_range() {
+        for x in [-0.0, 0.5, EXACT, -EXACT, 1e300] {
+            assert_eq!(Range::of(x), Range::ANY, "{x}");
+        }
+        for x in [0.0, -1.0, 4_294_967_296.0, EXACT - 1.0] {
+            assert_eq!(Range::of(x), Range { lo: x, hi: x });
+        }
+    }
+}

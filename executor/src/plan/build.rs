@@ -1,0 +1,601 @@
+//! From a loop's statements to its graph.
+//!
+//! A round that leaves the batched loop, by `break`, a failed test or a fault, is kept out of the
+//! batch by a guard, and runs by itself afterwards. So the graph holds only what the other rounds do.
+
+use lockstep_syntax::{
+    Binary, Block, Expr, ExprKind, ListRef, Literal, Span, Stmt, StmtKind, Unary, Var, Walk, deep,
+};
+use rustc_hash::FxHashMap;
+
+use super::graph::{ALL, Args, Graph, LevelId, Mask, MaskId, NodeId, ONE, TOP, ZERO};
+use super::op::{Arith, Compare, Id, Input, Op, Sequence};
+use super::survey::{Depth, Survey, always_breaks};
+use super::{Refusal, Root};
+use crate::names::{Body, ColumnId, Folding, Head, ListId, Loop, Names, Supply};
+use crate::probe::{Bug, Mark, Probe};
+
+/// The deepest nest of loops inside a batched one.
+const MAX_INNER_DEPTH: usize = 4;
+
+/// Something that a round may assign.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Variable {
+    Named(Var),
+    /// The count of a list that the loop grows.
+    Count(ListRef),
+    /// The innermost fold's result so far.
+    Total,
+    /// Whether the innermost fold has had a value.
+    Seen,
+}
+
+/// A variable from outside that the loop assigns.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Carry {
+    pub variable: Variable,
+    /// Its value as the batch opens.
+    pub first: NodeId,
+    /// Its value as a round begins, and as the round ends.
+    pub start: NodeId,
+    pub end: NodeId,
+}
+
+/// What a store or an insert makes stale.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Memory {
+    Cells(ColumnId),
+    Keys(ListId),
+}
+
+/// A loop's graph as its statements give it.
+#[derive(Clone)]
+pub(super) struct Built {
+    pub graph: Graph,
+    pub carries: Vec<Carry>,
+    /// Each store that comes after a load of the same cells, with that load.
+    pub updates: Vec<(NodeId, NodeId)>,
+    /// Whether a guard holds the loop to the items that a growing list already has.
+    pub follows_a_queue: bool,
+}
+
+/// Whether any lane goes on after a statement.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Flow {
+    On,
+    Left,
+}
+
+pub(super) struct Builder<'a, P> {
+    pub names: &'a Names<'a>,
+    pub survey: &'a Survey,
+    pub probe: &'a mut P,
+    pub graph: Graph,
+    pub mask: MaskId,
+    /// Each variable in scope that the loop declares or assigns, innermost last.
+    pub values: Vec<(Variable, NodeId)>,
+    /// Expressions already computed, by operation, operands and the version of what they read.
+    pub known: FxHashMap<(Op, Args, u32), (NodeId, MaskId)>,
+    pub versions: FxHashMap<Memory, u32>,
+    /// For each exit of the innermost loop, the variables' values there.
+    exit_values: Vec<Vec<NodeId>>,
+    updates: Vec<(NodeId, NodeId)>,
+    follows_a_queue: bool,
+}
+
+pub(super) fn build<'a, P: Probe>(
+    root: Root<'a>,
+    names: &'a Names<'a>,
+    survey: &'a Survey,
+    probe: &'a mut P,
+) -> Result<Built, Refusal> {
+    let Loop { at, head, body } = root.the_loop;
+    let mut builder = Builder {
+        names,
+        survey,
+        probe,
+        graph: Graph::new(at),
+        mask: ALL,
+        values: Vec::new(),
+        known: FxHashMap::default(),
+        versions: FxHashMap::default(),
+        exit_values: Vec::new(),
+        updates: Vec::new(),
+        follows_a_queue: false,
+    };
+    let named = survey
+        .assigned
+        .iter()
+        .map(|&(var, at)| (Variable::Named(var), Input::Outer(names.var(var)), at));
+    let counts = survey
+        .grown
+        .iter()
+        .map(|g| (Variable::Count(g.list), Input::Count(names.list(g.list)), g.at));
+    let folded = [
+        (Variable::Total, Input::Outer(root.total), at),
+        (Variable::Seen, Input::Outer(root.seen), at),
+    ];
+    let mut carries = Vec::new();
+    for (variable, input, at) in
+        named.chain(counts).chain(folded.into_iter().filter(|_| matches!(body, Body::Fold(_))))
+    {
+        let (first, start) = (builder.input(input), builder.graph.add(Op::Start, &[], ALL, at));
+        builder.values.push((variable, start));
+        carries.push(Carry { variable, first, start, end: start });
+    }
+    if let Body::Block(block) = body
+        && always_breaks(block)
+    {
+        return Err(Refusal { at, why: "it always leaves in its first round" });
+    }
+    match head {
+        Head::While(test) => builder.guard_test(test, false)?,
+        Head::Count(..) | Head::Walk(_) => {}
+    }
+    let counter = builder.input(Input::Counter(root.counter));
+    builder.round(root.the_loop, counter)?;
+    carries.iter_mut().zip(&builder.values).for_each(|(carry, &(_, end))| carry.end = end);
+    carries.retain(|carry| {
+        carry.end != carry.start || {
+            builder.graph[carry.start].op = builder.graph[carry.first].op;
+            false
+        }
+    });
+    let Builder { graph, updates, follows_a_queue, .. } = builder;
+    Ok(Built { graph, carries, updates, follows_a_queue })
+}
+
+impl<'a, P: Probe> Builder<'a, P> {
+    pub fn level(&self) -> LevelId {
+        self.graph[self.mask].level
+    }
+
+    pub fn value_of(&self, variable: Variable) -> Option<NodeId> {
+        self.values.iter().rev().find(|(other, _)| *other == variable).map(|&(_, node)| node)
+    }
+
+    fn assign(&mut self, variable: Variable, value: NodeId) {
+        let entry = self.values.iter_mut().rev().find(|(other, _)| *other == variable);
+        entry.expect("the survey saw the assignment").1 = value;
+    }
+
+    fn update(&mut self, variable: Variable, op: Arith, operand: NodeId, at: Span) {
+        let before = self.value_of(variable).expect("the variable is in scope");
+        let after = self.node(Op::Arith(op), &[before, operand], at);
+        self.assign(variable, after);
+    }
+
+    fn outdate(&mut self, memory: Memory) {
+        *self.versions.entry(memory).or_default() += 1;
+    }
+
+    /// One round of a loop, after a `while`'s test.
+    fn round(
+        &mut self,
+        Loop { at, head, body }: Loop<'a>,
+        counter: NodeId,
+    ) -> Result<Flow, Refusal> {
+        let mut filter = None;
+        match head {
+            Head::Count(local, ..) => {
+                self.values.push((Variable::Named(Var::Local(local)), counter))
+            }
+            Head::Walk(walk) => {
+                let rows = self.node(Op::RowAt(self.names.list(walk.list)), &[counter], at);
+                let item = self.name_rows(walk.list, rows, at);
+                self.values.push((Variable::Named(Var::Local(walk.local)), item));
+                filter = walk.filter.as_ref();
+            }
+            Head::While(_) => {}
+        }
+        let run = |this: &mut Self| match body {
+            Body::Block(block) => this.block(block),
+            Body::Fold(fold) => {
+                let folding = Folding::of(fold);
+                let value = folding.value.map_or(Ok(ONE), |value| this.value(value))?;
+                this.update(Variable::Total, super::values::arith(folding.op), value, at);
+                if folding.needs_value {
+                    this.update(Variable::Seen, Arith::Max, ONE, at);
+                }
+                Ok(Flow::On)
+            }
+        };
+        let Some(filter) = filter else { return run(self) };
+        let (test, passed) = self.test(filter)?;
+        self.branch(
+            test,
+            passed,
+            at,
+            [true, false],
+            |this, arm| if arm { run(this) } else { Ok(Flow::On) },
+        )
+    }
+
+    fn block(&mut self, block: &'a Block) -> Result<Flow, Refusal> {
+        let outer = self.values.len();
+        let mut flow = Flow::On;
+        for stmt in block {
+            flow = deep(|| self.statement(stmt))?;
+            if flow == Flow::Left {
+                break;
+            }
+        }
+        self.values.truncate(outer);
+        Ok(flow)
+    }
+
+    fn statement(&mut self, stmt: &'a Stmt) -> Result<Flow, Refusal> {
+        let at = stmt.span;
+        match &stmt.kind {
+            StmtKind::Let(local, value) => {
+                let value = self.value(value)?;
+                self.values.push((Variable::Named(Var::Local(*local)), value));
+            }
+            StmtKind::Assign(var, value) => {
+                let value = self.value(value)?;
+                self.assign(Variable::Named(*var), value);
+            }
+            StmtKind::Store(item, field, value) => {
+                let (rows, value) = (self.rows(item, at)?, self.value(value)?);
+                self.store(self.names.column(self.names.list_of(item), *field), rows, value, at);
+            }
+            StmtKind::If(test, then, otherwise) => {
+                return self.if_statement(test, then, otherwise, at);
+            }
+            StmtKind::Count(..) | StmtKind::Walk(..) | StmtKind::While(..) => {
+                self.inner_loop(Loop::of_statement(&stmt.kind, at).expect("it is a loop"))?;
+            }
+            StmtKind::Break => {
+                self.exit(self.mask, at);
+                return Ok(Flow::Left);
+            }
+            StmtKind::Require(test) => self.guard_test(test, false)?,
+            StmtKind::Insert(list, literal) => self.insert(*list, literal, at)?,
+            StmtKind::LetList(_) | StmtKind::Remove(..) => {
+                unreachable!("no surveyed loop has this")
+            }
+        }
+        Ok(Flow::On)
+    }
+
+    fn if_statement(
+        &mut self,
+        test: &'a Expr,
+        then: &'a Block,
+        otherwise: &'a Block,
+        at: Span,
+    ) -> Result<Flow, Refusal> {
+        if self.level() == TOP {
+            for (leaving, staying, outcome) in [(then, otherwise, true), (otherwise, then, false)] {
+                if always_breaks(leaving) {
+                    self.guard_test(test, outcome)?;
+                    if always_breaks(staying) {
+                        self.guard(self.mask, at);
+                        return Ok(Flow::On);
+                    }
+                    return self.block(staying);
+                }
+            }
+        }
+        let (test, passed) = self.test(test)?;
+        // The lanes that add a key go first, so that those that find it there see its row.
+        let adds =
+            |block: &Block| block.iter().any(|stmt| matches!(stmt.kind, StmtKind::Insert(..)));
+        let order = if adds(otherwise) && !adds(then) { [false, true] } else { [true, false] };
+        self.branch(test, passed, at, order, |this, arm| {
+            this.block(if arm { then } else { otherwise })
+        })
+    }
+
+    /// Builds both arms of a branch and joins the variables after it.
+    fn branch(
+        &mut self,
+        test: NodeId,
+        passed: MaskId,
+        at: Span,
+        order: [bool; 2],
+        mut build: impl FnMut(&mut Self, bool) -> Result<Flow, Refusal>,
+    ) -> Result<Flow, Refusal> {
+        let (outer, before, level) = (self.mask, self.values.clone(), self.level());
+        let exits = self.graph[level].exits.len();
+        let mut arms = [None, None];
+        for arm in order {
+            self.mask = if arm { passed } else { self.graph.narrow(outer, test, false) };
+            let flow = build(self, arm)?;
+            let values = std::mem::replace(&mut self.values, before.clone());
+            arms[usize::from(arm)] = (flow == Flow::On).then_some((values, self.mask));
+        }
+        self.mask = outer;
+        match arms {
+            [None, None] => return Ok(Flow::Left),
+            [Some((values, mask)), None] | [None, Some((values, mask))] => {
+                self.values = values;
+                self.go_on_under(mask);
+            }
+            [Some((otherwise, _)), Some((then, _))] => {
+                for (index, (then, otherwise)) in then.iter().zip(&otherwise).enumerate() {
+                    self.values[index].1 = self.select(test, then.1, otherwise.1, at);
+                }
+                for exit in exits..self.graph[level].exits.len() {
+                    let left = self.graph[self.graph[level].exits[exit].1].node;
+                    let rest = self.graph.narrow(
+                        self.mask,
+                        left,
+                        self.probe.planted(Bug::BrokenLanesGoOn),
+                    );
+                    self.go_on_under(rest);
+                }
+            }
+        }
+        Ok(Flow::On)
+    }
+
+    /// Makes `rest`, a part of the present mask, the mask of what is left of an inner round.
+    fn go_on_under(&mut self, rest: MaskId) {
+        let narrower: Vec<_> =
+            self.graph.ancestry(rest).take_while(|&mask| mask != self.mask).collect();
+        narrower.into_iter().for_each(|mask| self.graph[mask].is_rest = true);
+        self.mask = rest;
+    }
+
+    /// Ends the batch before the first lane of a mask.
+    pub fn guard(&mut self, mask: MaskId, at: Span) {
+        let level = self.graph[self.level()].mask;
+        self.graph.add(Op::Guard, &[self.graph[mask].node], level, at);
+    }
+
+    pub fn guard_node(&mut self, test: NodeId, outcome: bool, at: Span) {
+        let mask = self.graph.narrow(self.mask, test, outcome);
+        self.guard(mask, at);
+    }
+
+    /// Ends the batch before the first lane in which a test has this outcome.
+    fn guard_test(&mut self, test: &'a Expr, outcome: bool) -> Result<(), Refusal> {
+        match (&test.kind, outcome) {
+            (ExprKind::Unary(Unary::Not, inner), _) => deep(|| self.guard_test(inner, !outcome)),
+            (ExprKind::Binary(Binary::Or, a, b), true)
+            | (ExprKind::Binary(Binary::And, a, b), false) => {
+                deep(|| self.guard_test(a, outcome))?;
+                deep(|| self.guard_test(b, outcome))
+            }
+            _ => {
+                let node = self.value(test)?;
+                let (node, outcome) = self.before_growth(node, outcome).unwrap_or((node, outcome));
+                self.guard_node(node, outcome, test.span);
+                Ok(())
+            }
+        }
+    }
+
+    /// If a guard stops at or past a growing list's count, the same guard on the count that the
+    /// batch found. That stops no later, and needs nothing from the rounds before.
+    fn before_growth(&mut self, test: NodeId, outcome: bool) -> Option<(NodeId, bool)> {
+        let Op::Compare(compare) = self.graph[test].op else { return None };
+        let (a, b) = (self.graph[test].args[0], self.graph[test].args[1]);
+        let is_count = |node| {
+            self.survey
+                .grown
+                .iter()
+                .find(|growth| self.value_of(Variable::Count(growth.list)) == Some(node))
+        };
+        let (growth, other, stops) = match (compare, outcome, is_count(a), is_count(b)) {
+            (Compare::Less | Compare::LessEqual, true, Some(growth), None) => (growth, b, compare),
+            (Compare::Less, false, None, Some(growth)) => (growth, a, Compare::LessEqual),
+            (Compare::LessEqual, false, None, Some(growth)) => (growth, a, Compare::Less),
+            (Compare::Equal, true, Some(growth), None)
+            | (Compare::NotEqual, false, Some(growth), None) => (growth, b, Compare::LessEqual),
+            (Compare::Equal, true, None, Some(growth))
+            | (Compare::NotEqual, false, None, Some(growth)) => (growth, a, Compare::LessEqual),
+            _ => return None,
+        };
+        self.probe.mark(Mark::PlanQueueGuard);
+        self.follows_a_queue = true;
+        let count = self.input(Input::Count(self.names.list(growth.list)));
+        let stops = if self.probe.planted(Bug::QueueGuardOffByOne) { Compare::Less } else { stops };
+        Some((self.node(Op::Compare(stops), &[count, other], self.graph[test].at), true))
+    }
+
+    fn store(&mut self, column: ColumnId, rows: NodeId, mut value: NodeId, at: Span) {
+        let mut mask = self.mask;
+        let loaded = self.recall(Op::Load(column), &[rows]);
+        // `if e > cell { cell = e }` stores `max(cell, e)`, whatever the test's outcome.
+        if let (Some(cell), Mask { test: Some((test, outcome)), parent, .. }) =
+            (loaded, self.graph[mask].clone())
+            && let (then, otherwise) = if outcome { (value, cell) } else { (cell, value) }
+            && let Some((op, operands)) = self.extreme(test, then, otherwise)
+            && self.graph.is_within(parent, self.graph[rows].mask)
+            && self.graph[cell].op == Op::Load(column)
+            && self.graph[cell].args[0] == rows
+        {
+            mask = parent;
+            value = self.graph.add(Op::Arith(op), &operands, mask, at);
+        }
+        let store = self.graph.add(Op::Store(column), &[rows, value], mask, at);
+        if let Some(cell) = loaded.filter(|&cell| {
+            self.graph[cell].op == Op::Load(column) && self.graph[cell].args[0] == rows
+        }) {
+            self.updates.push((store, cell));
+        }
+        if !self.probe.planted(Bug::LoadOutlivesStore) {
+            self.outdate(Memory::Cells(column));
+            self.remember(Op::Load(column), &[rows], value, mask);
+        }
+    }
+
+    fn insert(&mut self, list: ListRef, literal: &'a Literal, at: Span) -> Result<(), Refusal> {
+        let supplies = self.names.supplies(list, literal);
+        let mut fields = vec![ZERO; supplies.len()];
+        for (field, value) in &literal.fields {
+            fields[field.index()] = self.value(value)?;
+        }
+        let rest = literal.rest.as_ref().map(|rest| self.rows(rest, at)).transpose()?;
+        for (field, supply) in fields.iter_mut().zip(supplies) {
+            match (supply, rest) {
+                (Supply::Default(x), _) => *field = self.constant(x),
+                (Supply::Rest(column), Some(rows)) => {
+                    *field = self.node(Op::Load(column), &[rows], at)
+                }
+                _ => {}
+            }
+        }
+        let id = self.names.list(list);
+        if let Some(key) = self.names.key_column(list) {
+            self.claim(id, fields[key.field.index()]);
+        }
+        self.graph.add(Op::Insert(id, Sequence::InOrder), &fields, self.mask, at);
+        self.outdate(Memory::Keys(id));
+        self.update(Variable::Count(list), Arith::Add, ONE, at);
+        let count = self.value_of(Variable::Count(list)).expect("it was just assigned");
+        self.graph[count].is_covered = true;
+        Ok(())
+    }
+
+    /// If the lanes that add `key` are just those where `has(key)` was false, has that `has` count
+    /// the keys of earlier lanes as there.
+    fn claim(&mut self, list: ListId, key: NodeId) {
+        let Mask { test: Some((has, false)), parent, .. } = self.graph[self.mask] else { return };
+        let Some(rows) = self.recall(Op::Find(list, super::op::Sees::Every), &[key]) else {
+            return;
+        };
+        if self.recall(Op::Present(list), &[rows]) == Some(has) && self.graph[has].mask == parent {
+            self.graph.replace(has, Op::Claim(list), &[rows, key]);
+        }
+    }
+
+    /// The lanes of a mask leave the innermost loop.
+    fn exit(&mut self, mask: MaskId, at: Span) {
+        let level = self.level();
+        let exit = self.graph.add(Op::Exit, &[self.graph[mask].node], self.graph[level].mask, at);
+        self.graph[level].exits.push((exit, mask));
+        self.exit_values.push(self.values.iter().map(|&(_, value)| value).collect());
+    }
+
+    /// The first value and the trip count of a counted loop or a walk.
+    fn bounds(&mut self, head: Head<'a>, at: Span) -> Result<Option<[NodeId; 2]>, Refusal> {
+        let [from, to] = match head {
+            Head::While(_) => return Ok(None),
+            Head::Count(_, from, to) => {
+                [self.value(from)?, self.value(to)?].map(|bound| self.node(Op::Exact, &[bound], at))
+            }
+            Head::Walk(Walk { list, .. }) if self.survey.growth(*list).is_some() => {
+                return Err(Refusal {
+                    at,
+                    why: "it walks a list that the rounds before have grown",
+                });
+            }
+            Head::Walk(Walk { list, slice: None, .. }) => [ZERO, self.count(*list)],
+            Head::Walk(Walk { list, slice: Some((from, to)), .. }) => {
+                let op = Op::KeysBelow(self.names.list(*list));
+                [self.value(from)?, self.value(to)?].map(|bound| self.node(op, &[bound], at))
+            }
+        };
+        let trips =
+            if from == ZERO { to } else { self.node(Op::Arith(Arith::Subtract), &[to, from], at) };
+        Ok(Some([from, trips]))
+    }
+
+    /// Builds a loop inside the batched one. Returns a fold's result.
+    pub fn inner_loop(&mut self, the_loop: Loop<'a>) -> Result<NodeId, Refusal> {
+        let Loop { at, head, body } = the_loop;
+        let (entry, outer_values) = (self.mask, self.values.len());
+        if self.graph.ancestry(entry).filter(|&mask| self.graph[mask].test.is_none()).count()
+            > MAX_INNER_DEPTH
+        {
+            return Err(Refusal { at, why: "its loops are nested too deeply for one plan" });
+        }
+        let bounds = self.bounds(head, at)?;
+        let inner = Survey::of(body, Depth::Inner, self.names)?;
+        let mut changed: Vec<_> =
+            inner.assigned.iter().map(|&(var, _)| Variable::Named(var)).collect();
+        changed.extend(inner.grown.iter().map(|growth| Variable::Count(growth.list)));
+        let folding = match body {
+            Body::Fold(fold) => Some(Folding::of(fold)),
+            Body::Block(_) => None,
+        };
+        if let Some(folding) = folding {
+            let start = self.constant(folding.start);
+            self.values.extend([(Variable::Total, start), (Variable::Seen, ZERO)]);
+            changed.extend([Variable::Total, Variable::Seen]);
+        }
+        if !self.probe.planted(Bug::LoadOutlivesInnerLoop) {
+            inner.stored.iter().for_each(|&(list, field)| {
+                self.outdate(Memory::Cells(self.names.column(list, field)))
+            });
+        }
+        inner
+            .grown
+            .iter()
+            .for_each(|growth| self.outdate(Memory::Keys(self.names.list(growth.list))));
+
+        let own = MaskId(self.graph.masks.len() as u32);
+        let level = self.graph.add_level(self.level(), own);
+        let alive = self.graph.add(Op::Alive, &[], own, at);
+        self.graph.masks.push(Mask {
+            parent: entry,
+            test: None,
+            node: alive,
+            level,
+            is_rest: true,
+        });
+        self.mask = own;
+        let carried: Vec<_> = (changed.into_iter())
+            .map(|variable| {
+                let index = self
+                    .values
+                    .iter()
+                    .rposition(|(other, _)| *other == variable)
+                    .expect("it is in scope");
+                self.values[index].1 =
+                    self.graph.add(Op::Carried, &[self.values[index].1], own, at);
+                (index, self.values[index].1)
+            })
+            .collect();
+        let round = bounds.map(|[from, _]| self.graph.add(Op::Round, &[from], own, at));
+        let outer_exits = std::mem::take(&mut self.exit_values);
+        if let Head::While(test) = head {
+            let (test, passed) = self.test(test)?;
+            let failed = self.graph.narrow(own, test, false);
+            self.exit(failed, at);
+            self.graph.add(Op::Work, &[self.graph[passed].node], own, at);
+            self.go_on_under(passed);
+        }
+        let flow = self.round(the_loop, round.unwrap_or(ZERO))?;
+        let end = if flow == Flow::On { self.mask } else { self.graph.narrow(own, ZERO, true) };
+
+        let mut args = vec![self.graph[end].node];
+        args.extend(bounds.into_iter().flatten());
+        let node = self.graph.add(Op::Loop(level.0 as Id - 1), &args, entry, at);
+        self.graph[alive].args.push(node);
+        let exit_values = std::mem::replace(&mut self.exit_values, outer_exits);
+        for (index, carried) in carried {
+            let next = if flow == Flow::On { self.values[index].1 } else { carried };
+            self.graph[carried].args.push(next);
+            let args: Args = [node, carried]
+                .into_iter()
+                .chain(exit_values.iter().map(|values| values[index]))
+                .collect();
+            self.values[index].1 = self.graph.add(Op::Output, &args, entry, at);
+            self.graph[level].carried.push((carried, self.values[index].1));
+        }
+        (self.graph[level].node, self.graph[level].round, self.graph[level].end) =
+            (node, round, end);
+        self.mask = entry;
+
+        let total = self
+            .values
+            .get(outer_values)
+            .filter(|_| folding.is_some())
+            .map_or(ZERO, |&(_, total)| total);
+        if folding.is_some_and(|folding| folding.needs_value) {
+            let has_value = match (head, bounds) {
+                (Head::Walk(Walk { filter: None, .. }), Some([_, trips])) => {
+                    self.node(Op::Compare(Compare::Less), &[ZERO, trips], at)
+                }
+                _ => self.values[outer_values + 1].1,
+            };
+            self.guard_node(has_value, false, at);
+        }
+        self.values.truncate(outer_values);
+        Ok(total)
+    }
+}

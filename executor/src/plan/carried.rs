@@ -1,0 +1,257 @@
+//! Gives each variable that passes from round to round a way to run in lanes.
+//!
+//! If nothing else sees its changing value, its steps are a *reduction*. Otherwise each lane needs
+//! the value that its round begins with: from a *scan* of the steps, or, where the value steers its
+//! own steps or several variables feed each other, from a *chain* of scalar operations.
+
+use lockstep_syntax::Var;
+
+use super::build::{Carry, Variable};
+use super::graph::{ALL, Args, Graph, NodeId, PerNode, TOP};
+use super::op::{Combine, Family, Id, Input, Op, Sequence};
+use super::steps::{Step, Steps, common_mask, encode};
+use super::{Chain, ChainStep, Refusal, Role};
+use crate::frame::Reg;
+use crate::probe::{Bug, Mark, Probe};
+
+/// What becomes of the variables that a loop assigns.
+#[derive(Debug, Default)]
+pub(super) struct Carried {
+    /// The registers that a batch writes.
+    pub registers: Vec<Reg>,
+    pub roles: Vec<(Var, Role)>,
+    pub chains: Vec<Chain>,
+}
+
+struct Resolver<'a, P> {
+    graph: &'a mut Graph,
+    probe: &'a mut P,
+    /// The variables that have no way yet.
+    open: Vec<Carry>,
+    done: Carried,
+}
+
+pub(super) fn resolve(
+    graph: &mut Graph,
+    carries: Vec<Carry>,
+    probe: &mut impl Probe,
+) -> Result<Carried, Refusal> {
+    let mut resolver = Resolver { graph, probe, open: carries.clone(), done: Carried::default() };
+    for carry in carries {
+        if resolver.reduce(carry) {
+            resolver.open.retain(|open| open.start != carry.start);
+        }
+    }
+    loop {
+        let live = resolver.live();
+        let is_due =
+            |carry: &&Carry| live[carry.start] || !matches!(carry.variable, Variable::Count(_));
+        let Some(&carry) = resolver.open.iter().find(is_due) else { return Ok(resolver.done) };
+        resolver.recur(carry)?;
+    }
+}
+
+impl<P: Probe> Resolver<'_, P> {
+    /// The variables' last values that are still to be written back. A list keeps its own count.
+    fn wanted(&self) -> impl Iterator<Item = &Carry> {
+        self.open.iter().filter(|carry| !matches!(carry.variable, Variable::Count(_)))
+    }
+
+    fn live(&self) -> PerNode<bool> {
+        self.graph.live(self.wanted().map(|carry| carry.end))
+    }
+
+    /// Notes a variable's role, and returns its number if a batch writes it back.
+    fn enrol(&mut self, carry: Carry, role: Role) -> Option<Id> {
+        if let Variable::Named(var) = carry.variable {
+            self.done.roles.push((var, role));
+        }
+        let Op::Input(Input::Outer(reg)) = self.graph[carry.first].op else { return None };
+        self.done.registers.push(reg);
+        Some(self.done.registers.len() as Id - 1)
+    }
+
+    fn reduce(&mut self, carry: Carry) -> bool {
+        if matches!(carry.variable, Variable::Count(_)) {
+            return false;
+        }
+        let Some(steps) = Steps::between(self.graph, carry.start, carry.end, ALL) else {
+            return false;
+        };
+        let feeds_another = self
+            .wanted()
+            .any(|other| other.start != carry.start && steps.family.contains(&other.end));
+        let is_private = steps.are_private(self.graph, &self.live(), |_| false);
+        if feeds_another || !is_private && !self.probe.planted(Bug::ReductionIsAlsoRead) {
+            return false;
+        }
+        let mut by_level = steps.list.clone();
+        by_level.sort_by_key(|step| self.graph[step.mask].level);
+        let groups: Vec<_> = by_level
+            .chunk_by(|a, b| self.graph[a.mask].level == self.graph[b.mask].level)
+            .collect();
+        let combines: Vec<_> = steps.list.iter().map(|step| step.combine).collect();
+        if combines.is_empty()
+            || groups.len() > 1
+                && matches!(Combine::family_of(&combines), None | Some(Family::Last))
+        {
+            return false;
+        }
+        let is_last = Combine::family_of(&combines) == Some(Family::Last);
+        let var = self
+            .enrol(carry, if is_last { Role::Last } else { Role::Reduction })
+            .expect("it is no count");
+        let sequence = if groups.len() > 1 { Sequence::Shuffled } else { Sequence::InOrder };
+        groups.into_iter().for_each(|group| self.add_reduction(var, group, sequence));
+        steps.cover(self.graph);
+        self.graph[carry.start].op = self.graph[carry.first].op;
+        true
+    }
+
+    fn add_reduction(&mut self, var: Id, group: &[Step], sequence: Sequence) {
+        let (steps, args) = encode(self.graph, group, None);
+        let (mask, last) = (common_mask(self.graph, group), group[group.len() - 1].node);
+        let node = self.graph.add_beside(last, Op::Reduce { var, steps, sequence }, &args, mask);
+        // Taking the last value cannot fail, so it waits until the batch's size is settled.
+        if self.graph[mask].level == TOP && group.iter().all(|step| step.combine == Combine::TAKE) {
+            (self.graph[node].order, self.graph[node].mask) = (u32::MAX, ALL);
+        }
+    }
+
+    /// Ends a variable's turn: it keeps what the last lane has in `last`.
+    fn write_back(&mut self, carry: Carry, role: Role, last: NodeId) {
+        self.open.retain(|open| open.start != carry.start);
+        if let Some(var) = self.enrol(carry, role) {
+            let step = Step { combine: Combine::TAKE, operand: last, mask: ALL, node: carry.start };
+            self.add_reduction(var, &[step], Sequence::InOrder);
+        }
+    }
+
+    /// The nodes that depend on a variable's start and that its end depends on, across rounds too;
+    /// and all the nodes that depend on its start.
+    fn cycle(&self, carry: Carry) -> (Vec<NodeId>, PerNode<bool>) {
+        let graph = &*self.graph;
+        let edges = |node: NodeId| {
+            let end = self.open.iter().find(|open| open.start == node).map(|open| open.end);
+            graph[node].args.iter().copied().chain([graph[graph[node].mask].node]).chain(end)
+        };
+        let before = graph.reach([carry.end], |node, found| found.extend(edges(node)));
+        let after =
+            graph.dependants(&[carry.start], |node, found| edges(node).any(|edge| found[edge]));
+        (graph.ids().filter(|&id| before[id] && after[id]).collect(), after)
+    }
+
+    fn recur(&mut self, carry: Carry) -> Result<(), Refusal> {
+        let (cycle, after) = self.cycle(carry);
+        if cycle.is_empty() {
+            self.probe.mark(Mark::PlanDelay);
+            let step =
+                Step { combine: Combine::TAKE, operand: carry.end, mask: ALL, node: carry.end };
+            self.scan(carry, &[step]);
+            self.write_back(carry, Role::Recurrence, carry.end);
+            return Ok(());
+        }
+        let members: Vec<_> =
+            self.open.iter().copied().filter(|open| cycle.contains(&open.start)).collect();
+        let starts: Vec<_> = members.iter().map(|member| member.start).collect();
+        let derived = self.graph.computed_from(&starts);
+        let refusal = |why| Refusal { at: self.graph[carry.start].at, why };
+        if cycle.iter().any(|&node| {
+            self.graph.level_of(node) != TOP || matches!(self.graph[node].op, Op::Loop(_))
+        }) {
+            return Err(refusal("this value passes from round to round through an inner loop"));
+        }
+        let is_stuck = |&node: &NodeId| {
+            let op = self.graph[node].op;
+            !(if derived[node] { op.is_scalar() || op == Op::Start } else { op.is_pure() })
+        };
+        if cycle.iter().any(is_stuck) {
+            return Err(refusal("this value passes from round to round through a list"));
+        }
+        // An operand that is only steered by the value can be computed in every lane beforehand.
+        let steered: Vec<_> = cycle.iter().copied().filter(|&node| !derived[node]).collect();
+        if !steered.is_empty() {
+            self.probe.mark(Mark::PlanSpeculate);
+            for node in steered {
+                let is_free = |&mask: &_| {
+                    !self.graph.ancestry(mask).any(|above| after[self.graph[above].node])
+                };
+                let free = self.graph.ancestry(self.graph[node].mask).find(is_free).unwrap_or(ALL);
+                self.graph[node].mask = free;
+            }
+            return Ok(());
+        }
+        if members.len() == 1
+            && let Some(steps) = Steps::between(self.graph, carry.start, carry.end, ALL)
+        {
+            let derived = self.graph.computed_from(&starts);
+            if steps.list.iter().all(|step| !derived[self.graph[step.mask].node]) {
+                self.scan(carry, &steps.list);
+                steps.cover(self.graph);
+                self.graph.replace(carry.end, Op::After, &[carry.start]);
+                self.write_back(carry, Role::Recurrence, carry.end);
+                return Ok(());
+            }
+        }
+        self.chain(&members, &derived)
+    }
+
+    fn scan(&mut self, carry: Carry, steps: &[Step]) {
+        let (steps, mut args) = encode(self.graph, steps, None);
+        args.push(carry.first);
+        self.graph.replace(carry.start, Op::Scan(steps), &args);
+    }
+
+    fn chain(&mut self, members: &[Carry], derived: &PerNode<bool>) -> Result<(), Refusal> {
+        let graph = &mut *self.graph;
+        let is_member = |node: NodeId| members.iter().any(|member| member.start == node);
+        let ends = members.iter().map(|member| member.end);
+        let used = graph.reach(ends, |node, found| {
+            if derived[node] && !is_member(node) {
+                found.extend(&graph[node].args);
+            }
+        });
+        let inputs: Vec<_> = graph.ids().filter(|&id| used[id] && !derived[id]).collect();
+        let body: Vec<_> =
+            graph.ids().filter(|&id| used[id] && derived[id] && !is_member(id)).collect();
+        let starts = members.iter().map(|member| member.start);
+        let registers: Vec<_> =
+            starts.chain(inputs.iter().copied()).chain(body.iter().copied()).collect();
+        let at = graph[members[0].start].at;
+        if registers.len() > usize::from(u8::MAX) {
+            return Err(Refusal::too_large(at));
+        }
+        let register = |node: NodeId| {
+            registers.iter().position(|&other| other == node).expect("it is used") as u8
+        };
+        let steps = body.iter().map(|&node| {
+            let args = &graph[node].args;
+            ChainStep {
+                op: graph[node].op,
+                to: register(node),
+                args: std::array::from_fn(|at| register(args[at.min(args.len() - 1)])),
+                is_checked: graph[node].mask == ALL,
+            }
+        });
+        let chain = Chain {
+            steps: steps.collect(),
+            ends: members.iter().map(|member| register(member.end)).collect(),
+        };
+        for &node in &body {
+            graph[node].is_covered |= graph[node].mask == ALL;
+        }
+        let args: Args = members.iter().map(|member| member.first).chain(inputs).collect();
+        let node =
+            graph.add_beside(members[0].start, Op::Chain(self.done.chains.len() as Id), &args, ALL);
+        self.done.chains.push(chain);
+        for &member in members {
+            self.graph.replace(member.start, Op::Output, &[node]);
+            let last = self.graph.add_beside(member.start, Op::After, &[member.start], ALL);
+            if body.contains(&member.end) {
+                self.graph.replace(member.end, Op::After, &[member.start]);
+            }
+            self.write_back(member, Role::Chain, last);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,115 @@
+//! Rough costs, in nanoseconds of a 3 GHz core with 256-bit vectors. They decide how few rounds
+//! are worth a batch, and which loop of a nest gets the lanes. No result depends on them.
+
+use super::graph::{Graph, LevelId, NodeId, PerNode};
+use super::kinds::Linear;
+use super::op::{Arith, Combine, Family, Kind, Op};
+
+/// Opening and closing a batch.
+const BATCH: f64 = 50.0;
+/// An instruction that makes a pass over the lanes, before the first lane.
+const PASS: f64 = 12.0;
+/// An instruction with a uniform or affine result.
+const SCALAR_STEP: f64 = 4.0;
+/// Packing, for each lane before it.
+const PACKING: f64 = 0.45;
+/// An operation in rounds.
+const ROUND_STEP: f64 = 1.5;
+
+/// The cost of a round of some level when `n` run together: `per_lane + fixed / n`.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Cost {
+    pub per_lane: f64,
+    pub fixed: f64,
+}
+
+impl Cost {
+    #[inline]
+    pub fn per_round(self, lanes: f64) -> f64 {
+        self.per_lane + self.fixed / lanes
+    }
+}
+
+pub(super) struct Costs<'a> {
+    pub graph: &'a Graph,
+    pub kinds: &'a PerNode<Kind>,
+    pub levels: &'a [Vec<NodeId>],
+}
+
+impl Costs<'_> {
+    /// The level that runs most often within one: its deepest, and of those its largest.
+    fn hottest(&self, level: LevelId) -> (usize, usize, LevelId) {
+        let inner = self.graph.inner_levels().filter(|&inner| self.graph[inner].parent == level);
+        let deepest = inner.map(|inner| self.hottest(inner)).max();
+        deepest.map_or((0, self.levels[level.0 as usize].len(), level), |(depth, size, hot)| {
+            (depth + 1, size, hot)
+        })
+    }
+
+    /// The cost of a round of the hottest level within one.
+    pub fn within(&self, level: LevelId) -> Cost {
+        let (.., hot) = self.hottest(level);
+        let mut cost = Cost { per_lane: 0.0, fixed: if hot.0 == 0 { BATCH } else { PASS } };
+        if self.graph[hot].is_spread() {
+            cost.per_lane = 1.0;
+        }
+        for &node in &self.levels[hot.0 as usize] {
+            cost.per_lane += self.per_lane(node);
+            cost.fixed += match (self.kinds[node], self.graph[node].op) {
+                (Kind::Lanes, op) if !matches!(op, Op::Need(_)) => PASS,
+                _ => SCALAR_STEP,
+            };
+        }
+        cost
+    }
+
+    /// The fewest rounds that a batch does faster than the scalar path.
+    pub fn least_rounds(&self) -> usize {
+        let (depth, size, hot) = self.hottest(super::graph::TOP);
+        if self.graph[hot].is_spread() {
+            return 8;
+        }
+        let cost = self.within(hot);
+        let saved = (ROUND_STEP * (size + 1) as f64 - cost.per_lane).max(ROUND_STEP);
+        ((cost.fixed / saved).ceil() as usize).clamp(if depth == 0 { 9 } else { 6 }, 32)
+    }
+
+    pub fn is_worth_packing(&self, body: impl Iterator<Item = NodeId>) -> bool {
+        body.map(|node| self.per_lane(node)).sum::<f64>() > PACKING
+    }
+
+    fn per_lane(&self, id: NodeId) -> f64 {
+        let (graph, node) = (self.graph, &self.graph[id]);
+        let steps = |id: u16| &graph.steps[usize::from(id)];
+        let is_run = || {
+            Linear::of(graph, node.args[0])
+                .stride(graph, self.kinds)
+                .is_some_and(|stride| stride.abs() <= 1.0)
+        };
+        match node.op {
+            _ if self.kinds[id] != Kind::Lanes => 0.0,
+            Op::Need(_) if self.kinds[node.args[0]] != Kind::Lanes => 0.0,
+            Op::Load(_) | Op::Store(_) if is_run() && self.kinds[node.args[0]] == Kind::Affine => {
+                0.08
+            }
+            Op::Load(_) => 0.7,
+            Op::Store(_)
+            | Op::Tally(..)
+            | Op::Exchange(..)
+            | Op::Insert(..)
+            | Op::Segment { .. } => 1.2,
+            Op::Reduce { steps: id, .. } => match Combine::family_of(steps(id)) {
+                Some(Family::Sum) => 0.6,
+                Some(_) => 0.15,
+                None => 1.5 * steps(id).len() as f64,
+            },
+            Op::Scan(id) => 1.2 * steps(id).len() as f64,
+            Op::Chain(_) | Op::Loop(_) => 6.0,
+            Op::Claim(_) | Op::KeysBelow(_) => 2.0,
+            Op::Arith(
+                Arith::Divide | Arith::Remainder | Arith::FloorDivide | Arith::FloorRemainder,
+            ) => 0.35,
+            _ => 0.1,
+        }
+    }
+}

@@ -1,0 +1,356 @@
+//! The planner: one plan per loop, made at load and read-only afterwards.
+//!
+//! `build` turns the body into a graph without branches; `carried` finds a way for each variable
+//! that passes between rounds; `memory` does the same for lists; `schedule` orders the nodes and
+//! `emit` gives them slots. A loop that any of these cannot take has a [`Refusal`] instead.
+
+mod build;
+mod carried;
+mod cost;
+mod emit;
+mod graph;
+mod kinds;
+mod memory;
+mod op;
+mod report;
+mod schedule;
+mod steps;
+mod survey;
+mod values;
+
+pub(crate) use cost::Cost;
+pub(crate) use memory::MAX_SITES;
+pub use op::{Arith, Combine, Compare, Kind, Logic};
+pub(crate) use op::{Family, Id, Input, Op, Sees, Sequence};
+pub use report::{Facts, LoopReport, Role, Verdict, Writes};
+
+use lockstep_syntax::Span;
+
+use crate::batch::MAX_BUFFERS;
+use crate::frame::Reg;
+use crate::lists::Visit;
+use crate::loaded::sorted_set;
+use crate::names::{ListId, Loop, Names};
+use crate::probe::{Bug, Probe};
+use crate::rounds::LoopId;
+use build::Built;
+use graph::{LevelId, TOP};
+use memory::{Accesses, Ambition};
+use survey::{Depth, Survey};
+
+/// Where a batch keeps a value.
+pub(crate) type Slot = u8;
+
+/// A loop and its plan, if it has one.
+#[derive(Debug)]
+pub(crate) struct Planned {
+    pub at: Span,
+    pub outcome: Result<Box<Plan>, Refusal>,
+}
+
+impl Planned {
+    /// A loop whose body is still being compiled.
+    pub fn pending() -> Self {
+        Self { at: Span::default(), outcome: Err(Refusal { at: Span::default(), why: "" }) }
+    }
+}
+
+/// Why a loop has no plan.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Refusal {
+    at: Span,
+    why: &'static str,
+}
+
+impl Refusal {
+    fn too_large(at: Span) -> Self {
+        Self { at, why: "the loop is too large for one plan" }
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Plan {
+    pub inputs: Box<[(Slot, Input)]>,
+    pub code: Box<[Instr]>,
+    pub steps: Box<[Box<[Combine]>]>,
+    pub chains: Box<[Chain]>,
+    pub loops: Box<[InnerLoop]>,
+    pub sites: Box<[Site]>,
+    /// The registers that a batch writes.
+    pub vars: Box<[Reg]>,
+    /// The lists that it changes.
+    pub changed: Box<[ListId]>,
+    /// The plain lists whose new items it must put in round order.
+    pub shuffled: Box<[ListId]>,
+    /// The keyed lists that may be sorted as it opens.
+    pub settled: Box<[(ListId, Visit)]>,
+    /// The slots below this are those that may hold a lane buffer.
+    pub lane_slots: usize,
+    /// The most lane buffers in use at once.
+    pub buffers: usize,
+    pub cost: Cost,
+    pub least_rounds: usize,
+    pub follows_a_queue: bool,
+    pub facts: Facts,
+}
+
+#[derive(Debug)]
+pub(crate) struct Instr {
+    pub op: Op,
+    pub kind: Kind,
+    pub to: Slot,
+    pub mask: Slot,
+    /// The first of `args`, to hand.
+    pub first_args: [Slot; 3],
+    /// Its index among the plan's sites.
+    pub site: Option<u8>,
+    /// Whether nothing after it can stop the batch, so that its writes need no savepoint.
+    pub is_final: bool,
+    /// The operands; for a region or loop, the values from outside that packing must bring along.
+    pub args: Box<[Slot]>,
+    /// A chain's results, or the values that a region leaves for later instructions.
+    pub outs: Box<[Slot]>,
+    /// Where it changes a list: the live values, which must stop pointing into columns first.
+    pub views: Box<[Slot]>,
+    pub at: Span,
+}
+
+/// A loop inside a batched one. Its body is the `len` instructions after it.
+#[derive(Clone, Debug)]
+pub(crate) struct InnerLoop {
+    pub len: Id,
+    pub alive: Slot,
+    pub next_alive: Slot,
+    pub counted: Option<Counted>,
+    /// Where a spread puts each lane's outer lane. Other loops go a round at a time in all lanes.
+    pub parents: Option<Slot>,
+    pub carried: Box<[CarriedSlots]>,
+    pub has_exits: bool,
+    pub cost: Cost,
+    /// The same loop as a batched one in its own right.
+    pub rival: Option<LoopId>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Counted {
+    pub round: Slot,
+    pub from: Slot,
+    pub trips: Slot,
+}
+
+/// A variable of an inner loop. A spread has only `first` and `result`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct CarriedSlots {
+    pub own: Slot,
+    pub first: Slot,
+    pub next: Slot,
+    pub result: Option<Slot>,
+}
+
+/// Scalar operations run once per lane. Its registers are its variables, then its inputs, then
+/// its steps' results.
+#[derive(Debug)]
+pub(crate) struct Chain {
+    pub steps: Box<[ChainStep]>,
+    /// The register of each variable's next value.
+    pub ends: Box<[u8]>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ChainStep {
+    pub op: Op,
+    pub to: u8,
+    pub args: [u8; 3],
+    /// Whether every round takes this step, so that the chain must find its faults.
+    pub is_checked: bool,
+}
+
+/// An access that could meet another lane's.
+#[derive(Clone, Debug)]
+pub(crate) struct Site {
+    pub group: u8,
+    /// The sites of its group.
+    pub members: std::ops::Range<u8>,
+    pub watch: Watch,
+    pub access: Access,
+    /// Its place in program order; all in one inner loop have the same.
+    pub rank: u16,
+    pub is_looped: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Access {
+    Read,
+    Write,
+}
+
+/// What a group's sites are compared by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Watch {
+    /// The lines that their rows are on, as long as they are.
+    Lines,
+    Rows,
+    /// The keys that they look up or add.
+    Keys,
+}
+
+/// A loop to plan, with the registers that its scalar code uses.
+#[derive(Clone, Copy)]
+pub(crate) struct Root<'a> {
+    pub id: LoopId,
+    pub the_loop: Loop<'a>,
+    pub counter: Reg,
+    pub total: Reg,
+    pub seen: Reg,
+}
+
+/// What the planner needs to know of the code around a loop.
+pub(crate) struct Surroundings<'a> {
+    pub names: &'a Names<'a>,
+    /// Every loop so far; those inside this one come after it, and are planned.
+    pub loops: &'a [Planned],
+    pub is_keyed: &'a dyn Fn(ListId) -> bool,
+    /// Whether a variable holds a row of a list, which then must not be sorted.
+    pub is_held: &'a dyn Fn(ListId) -> bool,
+}
+
+pub(crate) fn plan(
+    root: Root,
+    around: &Surroundings,
+    probe: &mut impl Probe,
+) -> Result<Box<Plan>, Refusal> {
+    let survey = Survey::of(root.the_loop.body, Depth::Top, around.names)?;
+    let mut attempt = |ambition| {
+        let built = build::build(root, around.names, &survey, probe)?;
+        finish(built, root, around, &survey, ambition, probe)
+    };
+    match attempt(Ambition::Reorder) {
+        Err(_) if !survey.stored.is_empty() => attempt(Ambition::ProgramOrder),
+        outcome => outcome,
+    }
+}
+
+fn finish(
+    Built { mut graph, carries, updates, follows_a_queue }: Built,
+    root: Root,
+    around: &Surroundings,
+    survey: &Survey,
+    ambition: Ambition,
+    probe: &mut impl Probe,
+) -> Result<Box<Plan>, Refusal> {
+    let graph = &mut graph;
+    let carried = carried::resolve(graph, carries, probe)?;
+    let keyed = sorted_set(
+        graph
+            .nodes
+            .iter()
+            .filter_map(|node| node.op.list())
+            .filter(|&list| (around.is_keyed)(list))
+            .collect(),
+    );
+    if !updates.is_empty() || graph.levels.len() > 1 {
+        let kinds = kinds::kinds(graph, probe);
+        memory::tally(graph, &updates, &kinds, ambition, probe);
+        memory::spread(graph, &keyed, &kinds, probe);
+    }
+    let (kinds, accesses) = (kinds::kinds(graph, probe), Accesses::of(graph, &keyed));
+    memory::sequence(graph, &accesses, probe)?;
+    let sites = memory::sites(graph, &accesses, &kinds, probe)?;
+    let live = graph.live([]);
+    let accesses = Accesses::of(graph, &keyed);
+    let levels = schedule::schedule(graph, &live, &accesses, &kinds, ambition, probe)?;
+    let mut emitted = emit::emit(graph, &live, &kinds, &levels)?;
+    if emitted.buffers > MAX_BUFFERS {
+        return Err(Refusal::too_large(root.the_loop.at));
+    }
+
+    let mut may_stop = false;
+    for (node, instr) in emitted.code.iter_mut().rev() {
+        let is_region = matches!(instr.op, Op::Region { .. });
+        instr.site = sites
+            .iter()
+            .position(|(site, _)| site == node)
+            .filter(|_| !is_region)
+            .map(|index| index as u8);
+        instr.is_final = !may_stop && graph.level_of(*node) == TOP;
+        may_stop |= instr.site.is_some()
+            || match instr.op {
+                Op::Store(_) => false,
+                Op::Reduce { steps, .. } => {
+                    Combine::family_of(&graph.steps[usize::from(steps)]) != Some(Family::Last)
+                }
+                Op::Guard if probe.planted(Bug::GuardAfterFinalStore) => false,
+                op => op.is_essential() || matches!(op, Op::Find(_, Sees::Old)),
+            };
+    }
+    let costs = cost::Costs { graph, kinds: &kinds, levels: &levels };
+    for index in 0..emitted.code.len() {
+        if let Op::Region { len, .. } = emitted.code[index].1.op {
+            let body = emitted.code[index + 1..][..len.into()].iter().map(|&(node, _)| node);
+            emitted.code[index].1.op = Op::Region { len, is_heavy: costs.is_worth_packing(body) };
+        }
+    }
+    for (index, inner) in emitted.loops.iter_mut().enumerate() {
+        let level = LevelId(index as u32 + 1);
+        let is_same = |planned: &Planned| {
+            planned.outcome.is_ok() && planned.at == graph[graph[level].node].at
+        };
+        let rival = around.loops[root.id.0 as usize..].iter().position(is_same);
+        (inner.cost, inner.rival) =
+            (costs.within(level), rival.map(|offset| LoopId(root.id.0 + offset as u32)));
+    }
+    let ops = || emitted.code.iter().map(|(_, instr)| instr.op);
+    let grown = accesses.grown_lists(graph);
+    let settled = keyed
+        .iter()
+        .filter(|&&list| !(around.is_held)(list) && !grown.contains(&list))
+        .map(|&list| {
+            let in_order = [Op::RowAt(list), Op::Position(list), Op::KeysBelow(list)];
+            (list, if ops().any(|op| in_order.contains(&op)) { Visit::Part } else { Visit::Keys })
+        });
+    let mut plan = Box::new(Plan {
+        changed: sorted_set(ops().filter_map(Op::changed_list).collect()).into(),
+        settled: settled.collect(),
+        shuffled: Box::default(),
+        cost: costs.within(TOP),
+        least_rounds: costs.least_rounds(),
+        inputs: emitted.inputs.into(),
+        code: emitted.code.into_iter().map(|(_, instr)| instr).collect(),
+        steps: std::mem::take(&mut graph.steps).into(),
+        chains: carried.chains.into(),
+        loops: emitted.loops.into(),
+        sites: sites.into_iter().map(|(_, site)| site).collect(),
+        vars: carried.registers.into(),
+        lane_slots: emitted.lane_slots,
+        buffers: emitted.buffers,
+        follows_a_queue,
+        facts: Facts { variables: carried.roles, ..Facts::default() },
+    });
+    plan.shuffled = grown.into_iter().filter(|&list| !plan.is_in_order(list)).collect();
+    list_facts(&mut plan, survey, around.names);
+    Ok(plan)
+}
+
+/// Reads off the finished instructions what they do about each list that the survey saw changed.
+fn list_facts(plan: &mut Plan, survey: &Survey, names: &Names) {
+    for &(list, field) in &survey.stored {
+        let instrs = || {
+            plan.code.iter().filter(|instr| instr.op.column() == Some(names.column(list, field)))
+        };
+        let writes = if instrs().any(|instr| instr.site.is_some()) {
+            Writes::Checked
+        } else if instrs().any(|instr| matches!(instr.op, Op::Tally(..) | Op::Exchange(..))) {
+            Writes::Tallied
+        } else {
+            Writes::Unchecked
+        };
+        if instrs().any(|instr| instr.op.changed_list().is_some()) {
+            plan.facts.columns.push((list, field, writes));
+        }
+    }
+    for growth in
+        survey.grown.iter().filter(|growth| plan.changed.contains(&names.list(growth.list)))
+    {
+        plan.facts.grown.push((growth.list, !plan.shuffled.contains(&names.list(growth.list))));
+    }
+}

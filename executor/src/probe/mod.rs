@@ -1,0 +1,66 @@
+//! The executor's one opening to the outside: marks, planted bugs and a view of each batch.
+//!
+//! All of it hangs on the type parameter of [`Instance`](crate::Instance). With [`Plain`] every
+//! call is empty, and the compiler removes it.
+
+mod bugs;
+mod marks;
+mod pass;
+
+pub use bugs::Bug;
+pub use marks::Mark;
+pub use pass::{BatchInfo, Held, Operation, PassInfo};
+
+/// Watches an executor, and may break it on purpose. Every method does nothing by default.
+pub trait Probe {
+    /// Whether it is told of batches at all.
+    const WATCHES: bool;
+
+    /// The executor has taken a path.
+    #[inline(always)]
+    fn mark(&mut self, _mark: Mark) {}
+
+    /// Whether a bug is switched on.
+    #[inline(always)]
+    fn planted(&self, _bug: Bug) -> bool {
+        false
+    }
+
+    /// `by` if a bug is switched on, else the zero that adds nothing to any number.
+    #[inline(always)]
+    fn nudge(&self, bug: Bug, by: f64) -> f64 {
+        if self.planted(bug) { by } else { -0.0 }
+    }
+
+    /// The most lanes that the next batch may have. Below 2, its rounds run one by one.
+    #[inline(always)]
+    fn allowed_lanes(&mut self) -> usize {
+        usize::MAX
+    }
+
+    /// A batch begins, or begins again with fewer lanes.
+    #[inline(always)]
+    fn batch_opened(&mut self, _batch: &BatchInfo) {}
+
+    /// A batch ends, with the number of rounds that it kept; `None` if it left no effect.
+    #[inline(always)]
+    fn batch_closed(&mut self, _kept: Option<usize>) {}
+
+    /// Whether [`Probe::pass`] is to be called for the running batch.
+    #[inline(always)]
+    fn sees_passes(&self) -> bool {
+        false
+    }
+
+    /// An instruction has run over the lanes.
+    #[inline(always)]
+    fn pass(&mut self, _pass: &PassInfo) {}
+}
+
+/// The probe that does nothing.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Plain;
+
+impl Probe for Plain {
+    const WATCHES: bool = false;
+}

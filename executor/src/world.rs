@@ -1,0 +1,65 @@
+//! All that running code changes beside its registers: the lists, the budgets, and what the
+//! instance has learnt of its loops.
+
+use lockstep_syntax::FaultKind;
+
+use crate::batch::Pace;
+use crate::kernels::Cpu;
+use crate::lists::{Column, List};
+use crate::names::{ColumnId, ListId};
+use crate::plan::Planned;
+use crate::probe::{Bug, Probe};
+use crate::settings::Settings;
+
+pub(crate) struct World<'a, P> {
+    pub loops: &'a [Planned],
+    pub paces: Box<[Pace]>,
+    pub lists: Box<[List]>,
+    pub settings: Settings,
+    pub cpu: Cpu,
+    pub work_limit: u64,
+    pub work_left: u64,
+    /// What the clock will show if the running event uses up its work.
+    pub deadline: u64,
+    pub cell_limit: u64,
+    pub cells: u64,
+    /// Rounds done in two or more lanes, and kept.
+    pub batched: u64,
+    pub batches: u64,
+    pub probe: P,
+}
+
+impl<P: Probe> World<'_, P> {
+    /// The rounds that the instance has ever begun, more or less; loops rest by this clock.
+    #[inline(always)]
+    pub fn clock(&self) -> u64 {
+        self.deadline.wrapping_sub(self.work_left)
+    }
+
+    #[inline(always)]
+    pub fn column(&self, id: ColumnId) -> &Column {
+        &self.lists[id.list.index()].columns[id.field.index()]
+    }
+
+    #[inline]
+    pub fn insert(&mut self, id: ListId, fields: &[f64]) -> Result<(), FaultKind> {
+        let list = &mut self.lists[id.index()];
+        if list.key.is_some_and(|key| list.has(fields[key], &mut self.probe)) {
+            return Err(FaultKind::Exists);
+        }
+        if self.cells + fields.len() as u64 > self.cell_limit {
+            return Err(FaultKind::Memory);
+        }
+        self.cells += fields.len() as u64;
+        list.insert(fields, &mut self.probe);
+        Ok(())
+    }
+
+    #[inline(never)]
+    pub fn remove(&mut self, id: ListId, row: usize) {
+        let list = &mut self.lists[id.index()];
+        self.cells -=
+            if self.probe.planted(Bug::RemoveFreesOneCell) { 1 } else { list.columns.len() as u64 };
+        list.remove(row, &mut self.probe);
+    }
+}
