@@ -1,1 +1,38 @@
-//! The harness.
+//! The harness that holds lockstep's batch executor, or any other engine, against the reference.
+//!
+//! Data flows one way:
+//!
+//! | Module | From | To |
+//! |---|---|---|
+//! | [`generate`], [`corpus`] | choices, files | a [`case`] |
+//! | [`oracle`] | a case | each way's outcome, and perhaps a finding |
+//! | [`engine`] | a job | the oracle's verdict, even on a crash or a hang |
+//! | [`campaign`] | many cases | their verdicts, in order |
+//! | [`minimize`] | a finding | a smaller case |
+//! | [`report`] | a finding | a saved case, and what to read about it |
+//!
+//! [`cli`] is the command line on top of them, and [`fuzzing`] the bodies of the fuzz targets.
+//!
+//! ```
+//! use lockstep_fuzz::{case::CaseFile, generate, oracle::Oracle};
+//!
+//! let id = "23:417".parse()?;
+//! let file = CaseFile::of_case("example".to_owned(), generate::from_id(&id))?;
+//! assert!(Oracle::default().judge(&file).finding.is_none());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+pub mod campaign;
+pub mod case;
+pub mod cli;
+pub mod corpus;
+pub mod engine;
+pub mod error;
+pub mod fuzzing;
+pub mod generate;
+mod interrupt;
+pub mod minimize;
+mod needs;
+pub mod oracle;
+pub mod report;
+mod search;

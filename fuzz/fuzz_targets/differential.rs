@@ -1,0 +1,7 @@
+//! The fuzzer's bytes are the generator's choices, and the case that they make runs every way.
+
+#![no_main]
+
+use lockstep_fuzz::fuzzing::{self, Generated};
+
+libfuzzer_sys::fuzz_target!(|input: Generated| fuzzing::differential(input.0));

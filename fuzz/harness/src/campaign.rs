@@ -1,0 +1,229 @@
+//! A campaign: files and generated cases, spread over engines and merged back in order.
+//!
+//! Every case has a fixed position. A shard takes every Nth position, jobs take runs of them as they
+//! come free, and verdicts are handed on by position. So neither changes any result.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+use std::ops::ControlFlow;
+use std::str::FromStr;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, mpsc};
+use std::time::{Duration, Instant};
+
+use crate::case::Tuning;
+use crate::corpus::Entry;
+use crate::engine::{Job, Launcher, Subject};
+use crate::error::Result;
+use crate::generate::{CaseId, Seed};
+use crate::oracle::{Depth, Verdict};
+
+/// The seeds of the gate.
+pub const GATE_SEEDS: [u64; 5] = [1, 2, 3, 5, 23];
+/// How many cases a seed gives unless told otherwise.
+pub const CASES: u64 = 10_000;
+
+/// How many generated cases a worker is given at once.
+const RUN: usize = 32;
+
+/// One of `count` equal parts of a campaign.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shard {
+    /// From 0.
+    place: u64,
+    count: u64,
+}
+
+impl Shard {
+    /// The whole campaign.
+    pub const WHOLE: Self = Self { place: 0, count: 1 };
+}
+
+impl FromStr for Shard {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let parts =
+            text.split_once('/').and_then(|(k, n)| k.parse::<u64>().ok().zip(n.parse().ok()));
+        match parts {
+            Some((k, count)) if (1..=count).contains(&k) => Ok(Self { place: k - 1, count }),
+            _ => Err("expected K/N with K from 1 to N, such as 2/3".to_owned()),
+        }
+    }
+}
+
+/// What to do after a finding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OnFinding {
+    /// End the campaign.
+    Stop,
+    /// Go on.
+    KeepGoing,
+}
+
+/// What to examine, and how.
+#[derive(Clone, Debug)]
+pub struct Campaign {
+    /// Saved cases, which come first.
+    pub files: Vec<Entry>,
+    /// The seeds of the generated cases.
+    pub seeds: Vec<Seed>,
+    /// How many cases each seed gives, if there is a limit.
+    pub cases: Option<u64>,
+    /// How long generated cases go on. With a time limit, the seeds take turns.
+    pub time: Option<Duration>,
+    /// The part to run.
+    pub shard: Shard,
+    /// How many engines run at once.
+    pub jobs: NonZeroUsize,
+    /// Settings that take the place of each case's own.
+    pub overrides: Tuning,
+    /// What to do after a finding.
+    pub on_finding: OnFinding,
+}
+
+/// Where a case of a campaign comes from.
+#[derive(Clone, Debug)]
+pub enum Origin<'a> {
+    /// One of its files.
+    File(&'a Entry),
+    /// The generator.
+    Generated(CaseId),
+}
+
+impl Origin<'_> {
+    /// The case as an entry of its own.
+    pub fn entry(&self) -> Entry {
+        match self {
+            Self::File(entry) => (*entry).clone(),
+            Self::Generated(id) => Entry::generated(id.clone()),
+        }
+    }
+}
+
+impl Campaign {
+    /// How many cases the shard has, unless only time limits it.
+    pub fn size(&self) -> Option<u64> {
+        let generated = if self.seeds.is_empty() {
+            0
+        } else {
+            self.cases?.saturating_mul(self.seeds.len() as u64)
+        };
+        let all = generated.saturating_add(self.files.len() as u64);
+        Some(all.saturating_sub(self.shard.place).div_ceil(self.shard.count))
+    }
+
+    fn origin(&self, position: u64) -> Origin<'_> {
+        let Some(place) = position.checked_sub(self.files.len() as u64) else {
+            return Origin::File(&self.files[position as usize]);
+        };
+        let seeds = self.seeds.len() as u64;
+        let (seed, index) = match (self.cases, self.time) {
+            (Some(cases), None) => (place / cases, place % cases),
+            _ => (place % seeds, place / seeds),
+        };
+        Origin::Generated(self.seeds[seed as usize].case(index))
+    }
+
+    fn job(&self, origin: &Origin) -> Job {
+        let (subject, depth) = match origin {
+            Origin::File(entry) => (entry.subject.clone(), Depth::Drawn),
+            Origin::Generated(id) => (Subject::Generated(id.clone()), Depth::Own),
+        };
+        Job { subject, overrides: self.overrides, depth }
+    }
+
+    /// The shard's cases, in numbered runs. A file, or a case of a slow outside engine, is a run alone.
+    fn runs<'a>(
+        &'a self,
+        launcher: &Launcher,
+    ) -> impl Iterator<Item = (u64, Vec<Origin<'a>>)> + use<'a> {
+        let positions = (0..self.size().unwrap_or(u64::MAX))
+            .map_while(|step| step.checked_mul(self.shard.count)?.checked_add(self.shard.place));
+        let mut origins = positions.map(|position| self.origin(position));
+        let longest = if launcher.is_executor() { RUN } else { 1 };
+        (0..).zip(std::iter::from_fn(move || {
+            let first = origins.next()?;
+            let more = if matches!(first, Origin::File(_)) { 0 } else { longest - 1 };
+            Some(std::iter::once(first).chain(origins.by_ref().take(more)).collect())
+        }))
+    }
+
+    /// Runs the campaign, and hands each verdict to `each` in order.
+    pub fn run(
+        &self,
+        launcher: &Launcher,
+        mut each: impl FnMut(&Origin, Verdict) -> Result<()>,
+    ) -> Result<()> {
+        let start = Instant::now();
+        let is_over = |run: &[Origin]| {
+            matches!(run[0], Origin::Generated(_))
+                && self.time.is_some_and(|time| start.elapsed() >= time)
+        };
+        let runs = Mutex::new(self.runs(launcher).take_while(|(_, run)| !is_over(run)).fuse());
+        // No run after this one can change the result.
+        let last_needed = AtomicU64::new(u64::MAX);
+        let (send, done) = mpsc::channel();
+        let work = |send: mpsc::Sender<_>| {
+            let mut engine = launcher.launch();
+            let next = || {
+                runs.lock()
+                    .ok()?
+                    .next()
+                    .filter(|(number, _)| *number <= last_needed.load(Ordering::Relaxed))
+            };
+            while let Some((number, run)) = next() {
+                let jobs: Vec<Job> = run.iter().map(|origin| self.job(origin)).collect();
+                let mut verdicts = Vec::new();
+                let ended = engine.examine_each(&jobs, &mut |verdict| {
+                    let stops = self.stops_at(&verdict);
+                    let was_slow = verdict.finding.is_some() && is_over(&run);
+                    verdicts.push(verdict);
+                    let last = last_needed
+                        .fetch_min(if stops { number } else { u64::MAX }, Ordering::Relaxed);
+                    if stops || was_slow || number > last {
+                        ControlFlow::Break(())
+                    } else {
+                        ControlFlow::Continue(())
+                    }
+                });
+                if ended.is_err() {
+                    last_needed.fetch_min(number, Ordering::Relaxed);
+                }
+                if send.send((number, (run, verdicts, ended))).is_err() {
+                    break;
+                }
+            }
+        };
+        std::thread::scope(|scope| {
+            for send in vec![send; self.jobs.get()] {
+                scope.spawn(|| work(send));
+            }
+            let (mut early, mut due) = (BTreeMap::new(), 0);
+            let merge = || {
+                for (number, finished) in done {
+                    early.insert(number, finished);
+                    while let Some((run, verdicts, ended)) = early.remove(&due) {
+                        for (origin, verdict) in run.iter().zip(verdicts) {
+                            let stops = self.stops_at(&verdict);
+                            each(origin, verdict)?;
+                            if stops {
+                                return Ok(());
+                            }
+                        }
+                        ended?;
+                        due += 1;
+                    }
+                }
+                Ok(())
+            };
+            let merged = merge();
+            last_needed.store(0, Ordering::Relaxed);
+            merged
+        })
+    }
+
+    fn stops_at(&self, verdict: &Verdict) -> bool {
+        verdict.finding.is_some() && self.on_finding == OnFinding::Stop
+    }
+}

@@ -1,0 +1,150 @@
+//! Executor settings as a case or a command line gives them: each may be left open.
+
+use std::fmt::{self, Display};
+use std::str::FromStr;
+
+use lockstep_executor::{Level, MAX_LANES, Select, Settings, Way};
+use serde::{Deserialize, Serialize};
+
+/// The settings of a `#> settings` directive.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct Tuning {
+    /// The lane limit; the executor's own if open.
+    pub lanes: Option<usize>,
+    /// The selection mode; the oracle runs both if it is open.
+    pub select: Option<Select>,
+    /// The vector level; the CPU's best if open.
+    pub level: Option<LevelChoice>,
+}
+
+/// A vector level, which this CPU may lack.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LevelChoice {
+    /// A finding's level: a pass at a lower one shows nothing.
+    Exactly(Level),
+    /// A drawn level, for which a lower one will do.
+    AtMost(Level),
+}
+
+impl LevelChoice {
+    /// The level asked for.
+    pub fn asked(self) -> Level {
+        let (Self::Exactly(level) | Self::AtMost(level)) = self;
+        level
+    }
+
+    /// The best level of this CPU that is no higher.
+    pub fn lowered(self) -> Level {
+        if self.asked().is_available() { self.asked() } else { Level::best() }
+    }
+}
+
+impl Tuning {
+    /// These settings, and `other`'s where these are open.
+    pub fn or(self, other: Self) -> Self {
+        Self {
+            lanes: self.lanes.or(other.lanes),
+            select: self.select.or(other.select),
+            level: self.level.or(other.level),
+        }
+    }
+
+    /// Settings that this CPU can run.
+    pub fn settings(self, way: Way) -> Settings {
+        let default = Settings::default();
+        Settings {
+            way,
+            lanes: self.lanes.unwrap_or(default.lanes),
+            select: self.select.unwrap_or(default.select),
+            level: self.level.map_or(default.level, LevelChoice::lowered),
+        }
+    }
+}
+
+impl From<Settings> for Tuning {
+    fn from(Settings { lanes, select, level, .. }: Settings) -> Self {
+        Self { lanes: Some(lanes), select: Some(select), level: Some(LevelChoice::Exactly(level)) }
+    }
+}
+
+/// The one of `all` that is called `text`.
+pub(crate) fn by_name<T: Copy>(
+    what: &str,
+    all: &[T],
+    name: impl Fn(T) -> &'static str,
+    text: &str,
+) -> Result<T, String> {
+    all.iter().copied().find(|&one| name(one) == text).ok_or_else(|| {
+        let names: Vec<_> = all.iter().map(|&one| name(one)).collect();
+        format!("`{text}` is not {what}: expected one of {}", names.join(", "))
+    })
+}
+
+/// Reads a lane limit.
+pub fn parse_lanes(text: &str) -> Result<usize, String> {
+    let lanes = text.parse().ok().filter(|lanes| (1..=MAX_LANES).contains(lanes));
+    lanes.ok_or_else(|| format!("the lane limit is from 1 to {MAX_LANES}, not `{text}`"))
+}
+
+fn parse_select(text: &str) -> Result<Select, String> {
+    by_name("a selection mode", &Select::ALL, Select::name, text)
+}
+
+fn parse_level(text: &str) -> Result<Level, String> {
+    by_name("a vector level", &Level::ALL, Level::name, text)
+}
+
+impl FromStr for Tuning {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let mut tuning = Self::default();
+        for word in text.split_whitespace() {
+            match word.split_once('=') {
+                Some(("lanes", value)) => tuning.lanes = Some(parse_lanes(value)?),
+                Some(("select", value)) => tuning.select = Some(parse_select(value)?),
+                Some(("level", value)) => {
+                    tuning.level = Some(LevelChoice::Exactly(parse_level(value)?))
+                }
+                Some(("max-level", value)) => {
+                    tuning.level = Some(LevelChoice::AtMost(parse_level(value)?))
+                }
+                _ => {
+                    return Err(format!(
+                        "expected `lanes=`, `select=`, `level=` or `max-level=`, not `{word}`"
+                    ));
+                }
+            }
+        }
+        Ok(tuning)
+    }
+}
+
+impl Display for Tuning {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let words = [
+            self.lanes.map(|lanes| format!("lanes={lanes}")),
+            self.select.map(|select| format!("select={}", select.name())),
+            self.level.map(|level| match level {
+                LevelChoice::Exactly(level) => format!("level={}", level.name()),
+                LevelChoice::AtMost(level) => format!("max-level={}", level.name()),
+            }),
+        ];
+        f.write_str(&words.into_iter().flatten().collect::<Vec<_>>().join(" "))
+    }
+}
+
+impl From<Tuning> for String {
+    fn from(tuning: Tuning) -> Self {
+        tuning.to_string()
+    }
+}
+
+impl TryFrom<String> for Tuning {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}

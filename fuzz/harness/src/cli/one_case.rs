@@ -1,0 +1,84 @@
+//! `lockstep repro` and `lockstep minimize`: one case, examined again.
+
+use std::path::Path;
+
+use super::args::{EngineArgs, MinimizeArgs, ReproArgs, lacks};
+use super::{Status, say};
+use crate::case::{LevelChoice, Tuning};
+use crate::corpus::Entry;
+use crate::engine::{Job, Launcher};
+use crate::error::{Error, Result};
+use crate::oracle::{Check, Depth, Finding};
+use crate::report::summary::counted;
+use crate::report::{Detail, Report, Reporter, printable};
+
+/// A case that fails.
+struct Failure {
+    entry: Entry,
+    launcher: Launcher,
+    finding: Finding,
+}
+
+/// Examines the case, and says so if it passes.
+fn examine(case: &Path, args: &EngineArgs) -> Result<Option<Failure>> {
+    let (entry, overrides) = (Entry::of_argument(case)?, args.settings.tuning()?);
+    let launcher = args.launcher()?;
+    let own = entry.file()?.map(|file| file.case.tuning).unwrap_or_default();
+    let depth = if own == Tuning::default() { Depth::Drawn } else { Depth::Own };
+    let verdict =
+        launcher.launch().examine(&Job { subject: entry.subject.clone(), overrides, depth })?;
+    if let Some(finding) = verdict.finding {
+        return Ok(Some(Failure { entry, launcher, finding }));
+    }
+    let (name, rounds) = (printable(&entry.name), counted(verdict.tally.rounds, "round"));
+    match overrides
+        .or(own)
+        .level
+        .filter(|level| launcher.is_executor() && !level.asked().is_available())
+    {
+        Some(LevelChoice::Exactly(level)) => {
+            return Err(Error::usage(format!(
+                "cannot tell whether {name} still fails: {}, where the case passes",
+                lacks(level)
+            )));
+        }
+        Some(LevelChoice::AtMost(level)) => say(format_args!(
+            "{name} agrees over {rounds}, but not at the level drawn for it: {}.\n\
+             This says nothing about a finding at {}.\n",
+            lacks(level),
+            level.name()
+        ))?,
+        None => say(format_args!("ok: {name} agrees over {rounds}\n"))?,
+    }
+    Ok(None)
+}
+
+pub fn repro(args: &ReproArgs) -> Result<Status> {
+    let Some(Failure { entry, launcher, mut finding }) = examine(&args.case, &args.engine)? else {
+        return Ok(Status::Agreed);
+    };
+    let text = entry.subject.text().unwrap_or_default();
+    if launcher.is_executor()
+        && matches!(finding.check, Check::Results | Check::Audit | Check::Panic)
+    {
+        let job =
+            Job { subject: entry.subject, overrides: finding.tuning, depth: Depth::Diagnosed };
+        finding = launcher.launch().examine(&job)?.finding.unwrap_or(finding);
+    }
+    let mut report = Report::of(entry.name, finding, text);
+    if args.trace && report.finding.batch.is_none() {
+        report.warnings.push("there is no batch to trace: the case fails without any, or the executor did not survive".to_owned());
+    }
+    say(report.render(if args.trace { Detail::Passes } else { Detail::Batch }))?;
+    Ok(Status::Finding)
+}
+
+pub fn minimize(args: &MinimizeArgs) -> Result<Status> {
+    let Some(Failure { entry, launcher, finding }) = examine(&args.case, &args.engine)? else {
+        return Ok(Status::Agreed);
+    };
+    let reporter =
+        Reporter { launcher: &launcher, out: Some(&args.out), program: &super::program() };
+    say(reporter.investigate(&entry, finding)?.render(Detail::Batch))?;
+    Ok(Status::Finding)
+}

@@ -1,0 +1,138 @@
+//! `lockstep selftest`: measures that random cases alone still find each planted bug.
+//!
+//! A bug counts as found only if its minimised case fails with the bug and passes without it.
+
+use std::time::Instant;
+
+use lockstep_executor::Bug;
+use serde::Serialize;
+use serde_json::json;
+
+use super::args::SelftestArgs;
+use super::{Status, say};
+use crate::campaign::{Campaign, OnFinding, Shard};
+use crate::case::Tuning;
+use crate::engine::{Job, Launcher};
+use crate::error::Result;
+use crate::generate::Seed;
+use crate::interrupt;
+use crate::oracle::Depth;
+use crate::report::Reporter;
+
+/// One bug, sought from one seed.
+#[derive(Default, Serialize)]
+struct Row {
+    bug: &'static str,
+    seed: String,
+    /// Why the row is a failure.
+    problem: Option<String>,
+    cases: u64,
+    seconds_to_find: f64,
+    signature: String,
+    tokens_before: usize,
+    tokens_after: usize,
+    candidates: u32,
+    seconds_to_report: f64,
+    case: String,
+}
+
+pub fn selftest(args: &SelftestArgs) -> Result<Status> {
+    let bugs = if args.plant.is_empty() { &Bug::ALL[..] } else { &args.plant };
+    if args.list {
+        say(bugs.iter().map(|bug| format!("{}\n", bug.name())).collect::<String>())?;
+        return Ok(Status::Agreed);
+    }
+    interrupt::defer()?;
+    let width = bugs.iter().map(|bug| bug.name().len()).max().unwrap_or(0);
+    let print = |line: String| if args.json { Ok(()) } else { say(line + "\n") };
+    print(format!(
+        "{:width$}  {:>8}  {:>6}  {:>7}  {:>11}  {:>7}  caught as",
+        "bug", "seed", "cases", "found", "tokens", "report"
+    ))?;
+    let mut rows = Vec::new();
+    for (&bug, seed) in bugs.iter().flat_map(|bug| args.seeds.iter().map(move |seed| (bug, seed))) {
+        let row = seek(args, bug, seed)?;
+        let sizes = format!("{:>4} -> {:<3}", row.tokens_before, row.tokens_after);
+        let outcome = row
+            .problem
+            .as_ref()
+            .map_or_else(|| row.signature.clone(), |problem| format!("FAILED: {problem}"));
+        print(format!(
+            "{:width$}  {:>8.8}  {:>6}  {:>6.2}s  {sizes}  {:>6.2}s  {outcome}",
+            row.bug, row.seed, row.cases, row.seconds_to_find, row.seconds_to_report
+        ))?;
+        rows.push(row);
+    }
+    let found: Vec<&Row> = rows.iter().filter(|row| row.problem.is_none()).collect();
+    let spread = |measure: fn(&Row) -> f64| {
+        let mut values: Vec<f64> = found.iter().map(|row| measure(row)).collect();
+        values.sort_by(f64::total_cmp);
+        [values.get(values.len() / 2), values.last()].map(|value| value.copied().unwrap_or(0.0))
+    };
+    let [cases, tokens, seconds] = [
+        spread(|row| row.cases as f64),
+        spread(|row| row.tokens_after as f64),
+        spread(|row| row.seconds_to_report),
+    ];
+    print(format!(
+        "\n{} of {} found and minimised; median (most): {} ({}) cases, {} ({}) tokens, {:.2} ({:.2}) s to report",
+        found.len(),
+        rows.len(),
+        cases[0],
+        cases[1],
+        tokens[0],
+        tokens[1],
+        seconds[0],
+        seconds[1]
+    ))?;
+    if args.json {
+        say(format_args!(
+            "{}\n",
+            json!({ "median_cases": cases[0], "median_tokens": tokens[0], "median_seconds_to_report": seconds[0], "bugs": rows })
+        ))?;
+    }
+    Ok(if found.len() == rows.len() { Status::Agreed } else { Status::Finding })
+}
+
+fn seek(args: &SelftestArgs, bug: Bug, seed: &Seed) -> Result<Row> {
+    let campaign = Campaign {
+        files: Vec::new(),
+        seeds: vec![seed.clone()],
+        cases: Some(args.cases),
+        time: None,
+        shard: Shard::WHOLE,
+        jobs: args.jobs.count(),
+        overrides: Tuning::default(),
+        on_finding: OnFinding::Stop,
+    };
+    let launcher = Launcher::Worker { bug: Some(bug), timeout: args.timeout };
+    let (mut row, mut first) =
+        (Row { bug: bug.name(), seed: seed.to_string(), ..Row::default() }, None);
+    let start = Instant::now();
+    campaign.run(&launcher, |origin, verdict| {
+        row.cases += 1;
+        first = verdict.finding.map(|finding| (origin.entry(), finding));
+        Ok(())
+    })?;
+    row.seconds_to_find = start.elapsed().as_secs_f64();
+    let Some((entry, finding)) = first else {
+        return Ok(Row { problem: Some("not found".to_owned()), ..row });
+    };
+    let start = Instant::now();
+    let reporter =
+        Reporter { launcher: &launcher, out: args.out.as_deref(), program: &super::program() };
+    let report = reporter.investigate(&entry, finding)?;
+    row.seconds_to_report = start.elapsed().as_secs_f64();
+    let mut healthy = Launcher::Worker { bug: None, timeout: args.timeout }.launch();
+    let without = healthy.examine(&Job::of_text(report.case.text.clone(), Depth::Own))?.finding;
+    row.problem = without
+        .map(|finding| format!("{} fails without the bug too: {}", entry.name, finding.signature));
+    match report.shrinkage {
+        Some(shrunk) => {
+            (row.tokens_before, row.tokens_after, row.candidates) =
+                (shrunk.before, shrunk.after, shrunk.candidates)
+        }
+        None => row.problem = Some(format!("{} was not minimised", entry.name)),
+    }
+    Ok(Row { signature: report.finding.signature, case: report.case.text, ..row })
+}

@@ -1,0 +1,276 @@
+//! The generator: from a source of choices to a well-typed, bounded case.
+//!
+//! It composes small rules, each listed in a table with its weight (see `swarm`). To add a feature,
+//! write a function that emits it and add one line to the table of its family:
+//!
+//! | Family | Module |
+//! |---|---|
+//! | constants, message fields | `constants` |
+//! | numbers, bools, items | `numbers`, `conditions`, `access` |
+//! | loops; plain statements | `loops`, `statements` |
+//! | reductions and recurrences | `carried` |
+//! | stores and dependences | `stores` |
+//! | appends, keys, queues, removal | `growth` |
+//! | `break` and faults | `faults` |
+//! | special operands, the order of faults | `corners` |
+//!
+//! A case depends on its choices alone: never on the CPU, a hash order or the executor. Any change
+//! to what the choices give needs a new [`VERSION`]; a test holds the two together.
+
+mod access;
+mod build;
+mod carried;
+mod choices;
+mod conditions;
+mod constants;
+mod corners;
+mod events;
+mod faults;
+mod growth;
+mod id;
+mod lists;
+mod loops;
+mod numbers;
+mod scope;
+mod statements;
+mod stores;
+mod swarm;
+
+use arbitrary::Unstructured;
+use lockstep_executor::Level;
+use lockstep_syntax::{Handler, Input, Program, StateId, StateKind, Value, Var, View};
+
+use self::build::Range;
+use self::choices::Choices;
+use self::events::Pool;
+pub use self::id::{CaseId, Seed};
+use self::lists::Lists;
+use self::scope::{Binding, Body, Frame, Holds, Place, Role};
+use self::swarm::Swarm;
+use crate::case::{Case, LevelChoice, Tuning};
+
+/// Changes whenever an id comes to name another case.
+pub const VERSION: u32 = 1;
+
+/// The case that an id names.
+pub fn from_id(id: &CaseId) -> Case {
+    Generator::new(Choices::of_id(id)).case()
+}
+
+/// The case that a fuzzer's bytes stand for. Any bytes give one.
+pub fn from_bytes(bytes: &[u8]) -> Case {
+    Generator::new(Choices::Bytes(Unstructured::new(bytes))).case()
+}
+
+/// Settings for a case that was not generated, the same for the same `id` on every machine.
+pub fn tuning(id: &CaseId) -> Tuning {
+    let mut choices = Choices::of_id(id);
+    let lanes = choices.one_of(&[2, 3, 4, 7, 8, 17, 64, 100, 256, 1023]);
+    draw_tuning(&mut choices, lanes)
+}
+
+fn draw_tuning(choices: &mut Choices, lanes: u32) -> Tuning {
+    let level = choices.one_of(&[Level::Baseline, Level::Avx2, Level::Avx512]);
+    Tuning { lanes: Some(lanes as usize), select: None, level: Some(LevelChoice::AtMost(level)) }
+}
+
+/// What a case is mostly about.
+#[derive(Clone, Copy, PartialEq)]
+enum Theme {
+    /// Loops that can run in lanes.
+    Loops,
+    /// Lists that shrink as well as grow.
+    Lists,
+    /// Straight-line code on special values, over many events.
+    Scalars,
+}
+
+/// The habits that hold throughout one case. Chances are in percent.
+struct Style {
+    /// The most levels of operations in a statement's expression.
+    depth: u32,
+    /// The most statements in a loop's body.
+    statements: u32,
+    /// The chance that a guard against a fault is left out.
+    risk: u32,
+    /// The chance that a statement uses what others in its loop write.
+    tangle: u32,
+    /// The chance that an item is stepped on or back.
+    steps: u32,
+    /// The chance that a value is observed by appending it, and not by summing it.
+    logs: u32,
+    removes: bool,
+}
+
+struct Generator<'a> {
+    choices: Choices<'a>,
+    swarm: Swarm,
+    theme: Theme,
+    style: Style,
+    /// The rounds of a typical loop.
+    size: u32,
+    /// The lane limit that the case will run under.
+    lanes: u32,
+    program: Program,
+    lists: Lists,
+    body: Body,
+    /// How many names have been made.
+    names: u32,
+    /// How many more statements the current outermost one may hold.
+    fuel: u32,
+    /// How many indices are being written, one inside another.
+    nesting: u32,
+    /// Whether a table's fill is being written, which declares no further table.
+    filling: bool,
+    /// An estimate of the rounds of all handlers and views together.
+    work: u64,
+}
+
+impl<'a> Generator<'a> {
+    fn new(mut choices: Choices<'a>) -> Self {
+        let theme = [Theme::Loops, Theme::Lists, Theme::Scalars][choices.weighted(&[78, 8, 14])];
+        let (size, lanes) = match choices.weighted(&[62, 30, 5, 3]) {
+            _ if theme == Theme::Scalars => (choices.between(2, 6), choices.one_of(&[2, 3, 1024])),
+            0 => {
+                (choices.between(5, 24), choices.one_of(&[4, 2, 3, 3, 5, 7, 7, 8, 8, 16, 1, 1024]))
+            }
+            1 => {
+                (choices.between(25, 80), choices.one_of(&[7, 8, 15, 16, 17, 31, 32, 33, 64, 1024]))
+            }
+            2 => (choices.between(125, 300), choices.one_of(&[63, 64, 65, 100, 128, 256, 1024])),
+            _ => (
+                choices.one_of(&[1025, 1030, 1100, 1300, 2049, 2100]),
+                choices.one_of(&[1024, 1024, 1024, 1024, 1023, 512]),
+            ),
+        };
+        let style = Style {
+            depth: choices.one_of(&[1, 2, 2, 3]),
+            statements: choices.one_of(&[1, 2, 3, 4]),
+            risk: choices.one_of(if theme == Theme::Scalars {
+                &[0, 5, 30]
+            } else {
+                &[0, 0, 0, 0, 0, 4]
+            }),
+            tangle: choices.one_of(&[0, 0, 0, 0, 5, 40]),
+            steps: choices.one_of(&[0, 0, 8, 35]),
+            logs: choices.one_of(&[0, 30, 60, 100]),
+            removes: theme == Theme::Lists || (theme == Theme::Scalars && choices.chance(40)),
+        };
+        Self {
+            choices,
+            swarm: Swarm::default(),
+            theme,
+            style,
+            size,
+            lanes,
+            program: Program::default(),
+            lists: Lists::default(),
+            body: Body::default(),
+            names: 0,
+            fuel: 0,
+            nesting: 0,
+            filling: false,
+            work: 0,
+        }
+    }
+
+    fn is_reckless(&mut self) -> bool {
+        self.style.risk > 0 && self.choices.chance(self.style.risk)
+    }
+
+    fn is_tangled(&mut self) -> bool {
+        self.style.tangle > 0 && self.choices.chance(self.style.tangle)
+    }
+
+    fn case(mut self) -> Case {
+        let tuning = draw_tuning(&mut self.choices, self.lanes);
+        let is_long = self.size > 100;
+        let handlers = match self.theme {
+            Theme::Scalars => self.choices.between(2, 5),
+            _ if is_long => 1,
+            _ => self.choices.one_of(&[1, 1, 1, 1, 2]),
+        };
+        let mut pools: Vec<_> = (0..handlers).map(|_| self.handler()).collect();
+        if self.choices.chance(2) {
+            let name = self.name("idle");
+            self.program.inputs.push(Input { name, params: Vec::new(), handler: None });
+            pools.push(Vec::new());
+        }
+        for _ in 0..self.choices.one_of(&[0, 0, 0, 1, 1, 2]) {
+            self.view();
+        }
+        let count = match self.theme {
+            Theme::Scalars => handlers * 4,
+            _ if is_long => self.choices.between(1, 2),
+            _ => self.choices.between(1, 3),
+        };
+        let events = self.events(&pools, count as usize);
+        Case { program: self.program, events, tuning }
+    }
+
+    /// Starts a handler or view, which sees the states declared so far.
+    fn open(&mut self, place: Place) {
+        let seen = |(state, declared): (usize, &lockstep_syntax::State)| {
+            let holds = match declared.kind {
+                StateKind::Scalar(Value::Number(_)) => Holds::Number(Range::LOOSE),
+                StateKind::Scalar(Value::Bool(_)) => Holds::Bool,
+                StateKind::List(_) => return None,
+            };
+            Some(Binding {
+                var: Var::State(StateId(state as u32)),
+                holds,
+                role: Role::Fixed,
+                owed: false,
+            })
+        };
+        let names = self.program.states.iter().enumerate().filter_map(seen).collect();
+        self.body =
+            Body { place, frames: vec![Frame { names, ..Frame::default() }], ..Body::default() };
+        self.lists.leave_handler();
+        self.lists.forget_usage();
+    }
+
+    fn handler(&mut self) -> Vec<Pool> {
+        self.open(Place::Handler);
+        let parts = match self.theme {
+            _ if self.size > 100 || self.theme == Theme::Scalars => 1,
+            _ => self.choices.one_of(&[1, 1, 1, 2, 2, 3]),
+        };
+        for _ in 0..parts {
+            self.fuel = self.style.statements * 2 + 1;
+            match self.theme {
+                Theme::Scalars if self.choices.chance(80) => _ = self.corner(),
+                Theme::Scalars => self.statements(3),
+                _ => _ = self.any_loop(),
+            }
+            self.pay_looks();
+            self.lists.forget_usage();
+        }
+        if self.choices.chance(if self.theme == Theme::Lists { 40 } else { 12 }) {
+            // A fault after all the effects leaves the most to roll back.
+            self.trap();
+            self.pay_looks();
+        }
+        self.publish_own_lists();
+        let Body { params, pools, locals, mut frames, .. } = std::mem::take(&mut self.body);
+        let handler = Some(Handler { locals, body: frames.swap_remove(0).stmts });
+        let name = self.name("go");
+        self.program.inputs.push(Input { name, params, handler });
+        pools
+    }
+
+    fn view(&mut self) {
+        self.open(Place::View);
+        let value = match self.choices.weighted(&[6, 2, 1]) {
+            0 => self.fold(self.style.depth.min(2)).unwrap_or_else(|| self.value()).expr,
+            1 => self.value().expr,
+            _ => self.test(),
+        };
+        let name = self.name("v");
+        self.program.views.push(View {
+            name,
+            locals: std::mem::take(&mut self.body.locals),
+            value,
+        });
+    }
+}

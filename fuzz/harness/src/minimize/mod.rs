@@ -1,0 +1,342 @@
+//! The minimiser: makes a failing case small while it goes on showing the same bug.
+//!
+//! It edits the checked tree, the events and the settings. A candidate reaches the engine only if
+//! it is well typed, smaller than the best so far and new, because an outside engine may be slow.
+//! The search is deterministic, and its budget counts candidates, never seconds.
+
+mod code;
+mod data;
+mod declarations;
+mod slice;
+mod tree;
+
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
+
+use lockstep_executor::{Level, Select, Way};
+use lockstep_syntax::{Data, Limits, StmtKind};
+
+use self::data::Tie;
+use crate::case::{Case, LevelChoice, Named, stable_hash};
+use crate::engine::{Engine, Job};
+use crate::error::{Error, Result};
+use crate::oracle::{Check, Depth, Finding};
+
+/// The most candidates that the engine is asked about.
+const BUDGET: u32 = 3000;
+
+/// Gives the candidates at one site of a case, best first, or `None` past the last site.
+type Pass = fn(&Case, usize) -> Option<Vec<Case>>;
+
+/// Those that remove the most for the fewest candidates come first.
+const PASSES: [Pass; 15] = [
+    data::drop_events,
+    declarations::drop_view,
+    declarations::inline_params,
+    code::drop_statements,
+    data::shrink_lanes,
+    code::simplify_statement,
+    code::observe_directly,
+    code::simplify_expression,
+    declarations::simplify_state,
+    code::fuse_loops,
+    declarations::drop_handler,
+    declarations::drop_unused,
+    data::drop_rows,
+    data::simplify_event,
+    data::shrink_equal_numbers,
+];
+
+/// A case made as small as the search could make it.
+#[derive(Clone, Debug)]
+pub struct Minimized {
+    /// The case.
+    pub case: Case,
+    /// What the engine does wrong on it.
+    pub finding: Finding,
+    /// How many candidates the engine was asked about.
+    pub candidates: u32,
+}
+
+/// Minimises `case`, on which `engine` gives `finding`.
+///
+/// Ctrl-C ends the search with the best case so far. The result is `None` if the finding does not
+/// come back when the case is printed afresh and run again.
+pub fn minimize(
+    engine: &mut dyn Engine,
+    case: &Case,
+    finding: &Finding,
+) -> Result<Option<Minimized>> {
+    let case = case.edited(|case| case.tuning = finding.tuning.or(case.tuning));
+    let timeout = engine.timeout().copied();
+    let Some(timeout) = timeout.filter(|_| finding.check == Check::Hang) else {
+        return Search::run(engine, &case, finding, None);
+    };
+    // Waiting out every hang would take hours. A short wait can mistake a slow case for a hung one,
+    // so the result is confirmed in full, and sought again with more patience if it does not hold.
+    let mut found = Ok(None);
+    for factor in [5, 50] {
+        found = Search::run(engine, &case, finding, Some(Patience { factor, most: timeout }));
+        engine.timeout().into_iter().for_each(|current| *current = timeout);
+        let Ok(Some(minimized)) = &found else { break };
+        match engine.examine(&Job::of_text(minimized.case.to_string(), Depth::Own)) {
+            Ok(verdict)
+                if !verdict.finding.as_ref().is_some_and(|again| again.is_like(finding)) =>
+            {
+                found = Ok(None)
+            }
+            Ok(verdict) => {
+                return Ok(verdict
+                    .finding
+                    .map(|finding| Minimized { finding, ..minimized.clone() }));
+            }
+            Err(_) => break,
+        }
+    }
+    found
+}
+
+/// How long a candidate may take before it counts as hung: a multiple of the slowest answer so far.
+#[derive(Clone, Copy)]
+struct Patience {
+    factor: u32,
+    most: Duration,
+}
+
+/// What makes one case smaller than another, most important first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Size {
+    tokens: usize,
+    lets: usize,
+    events: usize,
+    rows: usize,
+    memory_limits: usize,
+    lanes: usize,
+    oddness: u128,
+}
+
+impl Size {
+    fn of(case: &Case) -> Self {
+        let is_let = |site: &&tree::StmtSite| {
+            matches!(site.stmt.kind, StmtKind::Let(..) | StmtKind::LetList(_))
+        };
+        let fields = case.events.iter().flat_map(|event| &event.message.fields);
+        let mut oddness = 0;
+        data::edit_numbers(&mut case.clone(), &vec![u64::MAX; case.events.len()], |number| {
+            oddness += data::oddness(*number)
+        });
+        Self {
+            tokens: lockstep_syntax::tokens(&lockstep_syntax::print(&case.program)),
+            lets: tree::stmts(&case.program).iter().filter(is_let).count(),
+            events: case.events.len(),
+            rows: fields
+                .map(|data| if let Data::Rows(rows) = data { rows.iter().len() } else { 0 })
+                .sum(),
+            memory_limits: case
+                .events
+                .iter()
+                .filter(|event| event.limits.memory != Limits::default().memory)
+                .count(),
+            lanes: case.tuning.settings(Way::Batches).lanes,
+            oddness,
+        }
+    }
+}
+
+/// What is removed from each candidate before the engine sees it. Each kind includes those below it.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Cleaning {
+    /// Whatever the first state or view that differs does not depend on.
+    Bystanders,
+    /// Statements that no state or view depends on.
+    DeadCode,
+    /// Declarations that nothing mentions.
+    Declarations,
+    Nothing,
+}
+
+struct Search<'a> {
+    engine: &'a mut dyn Engine,
+    best: Minimized,
+    size: Size,
+    tie: Option<Tie>,
+    /// The hashes of the texts that did not show the bug.
+    refuted: HashSet<u64>,
+    patience: Option<Patience>,
+    slowest: Duration,
+}
+
+impl<'a> Search<'a> {
+    fn run(
+        engine: &'a mut dyn Engine,
+        case: &Case,
+        finding: &Finding,
+        patience: Option<Patience>,
+    ) -> Result<Option<Minimized>> {
+        let Some(case) = case.clone().checked() else { return Ok(None) };
+        let (size, slowest) = (Size::of(&case), Duration::from_millis(10));
+        let best = Minimized { case, finding: finding.clone(), candidates: 0 };
+        let mut search =
+            Self { engine, best, size, tie: None, refuted: HashSet::new(), patience, slowest };
+        match search.all_steps() {
+            Ok(false) => Ok(None),
+            Ok(true) | Err(Error::Interrupted) => Ok(Some(search.best)),
+            Err(error) => Err(error),
+        }
+    }
+
+    fn all_steps(&mut self) -> Result<bool> {
+        // A case with no events shows how long an answer takes, and a bug at load needs no more.
+        if !self.attempt(|case| case.events.clear())? && !self.attempt(|_| ())? {
+            return Ok(false);
+        }
+        let events = self.best.finding.event.map_or(usize::MAX, |event| event + 1);
+        self.attempt(|case| case.events.truncate(events))?;
+        self.bound_the_work()?;
+        self.settle_the_settings()?;
+        for cleaning in [Cleaning::Bystanders, Cleaning::Nothing] {
+            while self.round(cleaning)? {}
+        }
+        self.settle_the_settings()?;
+        if !data::runs_out_of_work(&self.best.case) {
+            let default = Limits::default().work;
+            self.attempt(|case| {
+                case.events.iter_mut().for_each(|event| event.limits.work = default)
+            })?;
+        }
+        self.attempt(|case| *case = declarations::renamed(case))?;
+        Ok(true)
+    }
+
+    /// Lowers work limits that are far above the work done, since an edit may make a loop endless.
+    fn bound_the_work(&mut self) -> Result<()> {
+        let most = data::work_done(&self.best.case)
+            .into_iter()
+            .sum::<u64>()
+            .saturating_mul(4)
+            .saturating_add(10_000);
+        self.attempt(|case| {
+            case.events.iter_mut().for_each(|event| event.limits.work = event.limits.work.min(most))
+        })?;
+        Ok(())
+    }
+
+    /// Takes the lowest vector level and the default selection mode, if the bug shows there too.
+    fn settle_the_settings(&mut self) -> Result<()> {
+        let tuning = self.best.case.tuning;
+        let Some(current) = tuning.level else { return Ok(()) };
+        for level in Level::ALL.into_iter().filter(|&level| level <= current.lowered()) {
+            if self.attempt(|case| case.tuning.level = Some(LevelChoice::Exactly(level)))? {
+                break;
+            }
+        }
+        for select in Select::ALL {
+            if self.attempt(|case| case.tuning.select = Some(select))? {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs every pass once, and says whether the case shrank.
+    fn round(&mut self, cleaning: Cleaning) -> Result<bool> {
+        let before = Size::of(&self.best.case);
+        for pass in PASSES {
+            self.pass(pass, cleaning)?;
+        }
+        // Numbers take many candidates each, so they wait until few of them are left.
+        if self.size.tokens == before.tokens {
+            self.pass(data::shrink_number, cleaning)?;
+        }
+        Ok(self.size < before)
+    }
+
+    fn pass(&mut self, pass: Pass, mut cleaning: Cleaning) -> Result<()> {
+        // A cleaning that loses the bug on the best case would lose it on every candidate.
+        for gentler in [Cleaning::DeadCode, Cleaning::Declarations, Cleaning::Nothing] {
+            let best = &self.best.case;
+            let is_dirty =
+                cleaning < gentler && self.cleaned(best.clone(), cleaning).as_ref() != Some(best);
+            if is_dirty && !self.offer(best.clone(), cleaning)? {
+                cleaning = gentler;
+            }
+        }
+        let mut site = 0;
+        'sites: while let Some(candidates) =
+            pass(&self.best.case, site).filter(|_| self.best.candidates < BUDGET)
+        {
+            for candidate in candidates {
+                if self.offer(candidate, cleaning)? {
+                    continue 'sites;
+                }
+            }
+            site += 1;
+        }
+        Ok(())
+    }
+
+    /// The candidate with real spans and without what `cleaning` removes, if it is well typed.
+    fn cleaned(&self, candidate: Case, cleaning: Cleaning) -> Option<Case> {
+        let mut case = candidate.checked()?;
+        if cleaning <= Cleaning::DeadCode {
+            let witness =
+                self.best.finding.witness.as_deref().filter(|_| cleaning == Cleaning::Bystanders);
+            // A state that the candidate brings in is there to become the witness.
+            let is_new = |name| Named::find(&self.best.case.program, name).is_err();
+            let is_wanted = |name| witness.is_none_or(|witness| witness == name || is_new(name));
+            let program = slice::slice(&case.program, |named| is_wanted(named.name(&case.program)));
+            case = Case { program, ..case }.checked()?;
+        }
+        if cleaning == Cleaning::Nothing {
+            Some(case)
+        } else {
+            declarations::tidied(case).checked()
+        }
+    }
+
+    /// Takes a candidate if it is smaller and shows the bug.
+    fn offer(&mut self, candidate: Case, cleaning: Cleaning) -> Result<bool> {
+        crate::interrupt::check()?;
+        let Some(case) = self.cleaned(candidate, cleaning) else { return Ok(false) };
+        let mut tied = case.clone();
+        let tied = self.tie.and_then(|tie| tie.keep(&mut tied)).map(|()| tied);
+        for case in tied.into_iter().chain([case]) {
+            if self.best.candidates < BUDGET && Size::of(&case) < self.size && self.test(case)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Makes an edit, whatever it does to the size, if the bug still shows.
+    fn attempt(&mut self, edit: impl FnOnce(&mut Case)) -> Result<bool> {
+        let is_confirmed = self.best.candidates > 1;
+        match self.best.case.edited(edit).checked() {
+            Some(case) if is_confirmed && case == self.best.case => Ok(true),
+            Some(case) => self.test(case),
+            None => Ok(false),
+        }
+    }
+
+    fn test(&mut self, case: Case) -> Result<bool> {
+        let text = case.to_string();
+        let hash = stable_hash(&text);
+        if self.refuted.contains(&hash) {
+            return Ok(false);
+        }
+        self.best.candidates += 1;
+        let start = Instant::now();
+        let finding = self.engine.examine(&Job::of_text(text, Depth::Own))?.finding;
+        let Some(finding) = finding.filter(|finding| finding.is_like(&self.best.finding)) else {
+            self.refuted.insert(hash);
+            self.slowest = self.slowest.max(start.elapsed());
+            if let Some((patience, timeout)) = self.patience.zip(self.engine.timeout()) {
+                *timeout = patience.most.min(self.slowest * patience.factor);
+            }
+            return Ok(false);
+        };
+        (self.size, self.tie) = (Size::of(&case), Tie::of(&case));
+        (self.best.case, self.best.finding) = (case, finding);
+        Ok(true)
+    }
+}

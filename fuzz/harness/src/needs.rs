@@ -1,0 +1,38 @@
+//! How much work and memory an event needs, found by running it on the reference.
+//!
+//! The generator sweeps limits around these needs, and the minimiser keeps a limit at its need.
+
+use std::ops::Range;
+
+use lockstep_reference::Reference;
+use lockstep_syntax::{FaultKind, Limits};
+
+use crate::case::Event;
+use crate::oracle::Runner;
+use crate::search;
+
+/// What a limit is on.
+#[derive(Clone, Copy)]
+pub(crate) enum Resource {
+    Work,
+    Memory,
+}
+
+impl Resource {
+    pub fn limit(self, limits: &mut Limits) -> &mut u64 {
+        match self {
+            Self::Work => &mut limits.work,
+            Self::Memory => &mut limits.memory,
+        }
+    }
+
+    /// The least limit in `range` that `event` does not pass when sent to `before`, or the range's end.
+    pub fn need(self, before: &Reference, event: &Event, range: Range<u64>) -> u64 {
+        let (mut event, kind) =
+            (event.clone(), [FaultKind::Work, FaultKind::Memory][self as usize]);
+        search::first(range, |limit| {
+            *self.limit(&mut event.limits) = limit;
+            Runner::send(&mut before.clone(), &event).fault.is_none_or(|fault| fault.kind != kind)
+        })
+    }
+}

@@ -1,0 +1,74 @@
+//! Checks a case's `expect` directives: those about results on any way, and those about the
+//! executor's paths on a run at its default settings.
+
+use super::finding::{Check, Difference, Finding, Tally};
+use super::ways::{Ending, Runner};
+use crate::case::{CaseFile, Claim, Expect};
+
+/// The claims about results that stand after `sent` events and are false, each with the true one.
+pub fn false_claims<'a>(
+    file: &'a CaseFile,
+    sent: usize,
+    runner: &mut dyn Runner,
+    ending: Ending,
+) -> Vec<(&'a Expect, Claim)> {
+    let first = file.expects.partition_point(|expect| expect.after < sent);
+    let due = file.expects[first..].iter().take_while(|expect| expect.after == sent);
+    let corrected = due.map(|expect| (expect, expect.claim.corrected(runner, ending)));
+    corrected.filter(|(expect, truth)| expect.claim != *truth).collect()
+}
+
+/// The claims about rounds in lanes that these endings fall short of, each with the true one.
+pub fn short_shares<'a>(file: &'a CaseFile, endings: &[Ending]) -> Vec<(&'a Expect, Claim)> {
+    let (mut short, mut covered) = (Vec::new(), 0..0);
+    for expect in &file.expects {
+        let Claim::Batched(least) = expect.claim else { continue };
+        if expect.after > covered.end {
+            covered = covered.end..expect.after;
+        }
+        let events = if covered.is_empty() { endings } else { &endings[covered.clone()] };
+        let kept = || events.iter().filter(|ending| ending.fault.is_none());
+        let work: u64 = kept().map(|ending| ending.work).sum();
+        let batched: u64 = kept().map(|ending| ending.batched).sum();
+        let percent = 100.0 * batched as f64 / work.max(1) as f64;
+        if percent < least {
+            short.push((expect, Claim::Batched((percent * 10.0).floor() / 10.0)));
+        }
+    }
+    short
+}
+
+/// The claims about marks that `tally` has no hit of.
+pub fn missed_marks<'a>(file: &'a CaseFile, tally: &Tally) -> impl Iterator<Item = &'a Expect> {
+    file.expects
+        .iter()
+        .filter(|expect| matches!(expect.claim, Claim::Mark(mark) if tally.hits(mark) == 0))
+}
+
+/// A claim without its `#> expect`. A mark that was missed has no true claim to put in its place.
+pub fn claim_text(file: &CaseFile, claim: Option<&Claim>) -> String {
+    let text = |claim: &Claim| claim.directive(&file.case.program).replacen("#> expect ", "", 1);
+    claim.map_or_else(|| "never reached".to_owned(), text)
+}
+
+/// The finding for an `expect` that `who` fails. `truth` is what holds in its place, if anything.
+pub fn failure(file: &CaseFile, who: &str, expect: &Expect, truth: Option<&Claim>) -> Finding {
+    let (expected, got) = (claim_text(file, Some(&expect.claim)), claim_text(file, truth));
+    let what = match expect.claim {
+        Claim::Value(..) => "a value".to_owned(),
+        Claim::Fault(_) => "fault".to_owned(),
+        Claim::Work(_) => "work".to_owned(),
+        Claim::Mark(_) => expected.clone(),
+        Claim::Batched(_) => "batched".to_owned(),
+    };
+    Finding {
+        event: expect.after.checked_sub(1),
+        differences: vec![Difference { expected, got }],
+        at: Some(expect.at.into()),
+        ..Finding::new(
+            Check::Expect,
+            format!("{who}: failed expect {what}"),
+            format!("an `expect` fails on {who}"),
+        )
+    }
+}

@@ -1,0 +1,169 @@
+//! What examining a case gives: counts, and perhaps a finding. All of it can cross a pipe.
+
+use lockstep_syntax::Span;
+use serde::{Deserialize, Serialize};
+
+use crate::case::Tuning;
+
+/// The result of examining one case.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Verdict {
+    /// What it exercised.
+    pub tally: Tally,
+    /// The first thing that was wrong.
+    pub finding: Option<Finding>,
+}
+
+/// What some cases exercised.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tally {
+    /// How many there were.
+    pub cases: u64,
+    /// Their work, counted once.
+    pub rounds: u64,
+    /// The part of it that was done in lanes, in the default selection mode.
+    pub batched: u64,
+    /// The hits of each mark, by its number. It may be cut short where the rest are 0.
+    pub marks: Vec<u64>,
+}
+
+impl Tally {
+    /// Adds the counts of more cases.
+    pub fn add(&mut self, other: &Self) {
+        self.cases += other.cases;
+        self.rounds += other.rounds;
+        self.batched += other.batched;
+        self.marks.resize(self.marks.len().max(other.marks.len()), 0);
+        self.marks.iter_mut().zip(&other.marks).for_each(|(hits, more)| *hits += more);
+    }
+
+    /// How often `mark` was reached.
+    pub fn hits(&self, mark: lockstep_executor::Mark) -> u64 {
+        self.marks.get(mark as usize).copied().unwrap_or(0)
+    }
+}
+
+/// Which check caught a finding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Check {
+    /// A result differs from the reference's.
+    Results,
+    /// The audit disagrees with the plan.
+    Audit,
+    /// An `expect` failed, on the reference or about the executor's paths.
+    Expect,
+    /// A kernel differs from scalar code.
+    Kernels,
+    /// The executor panicked.
+    Panic,
+    /// The process died.
+    Crash,
+    /// The process did not answer in time.
+    Hang,
+    /// An outside engine printed something other than the lines of `run --json`.
+    Protocol,
+}
+
+/// Something that is wrong, in one case.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Finding {
+    /// Which check caught it.
+    pub check: Check,
+    /// Names the bug. It holds no line numbers or values, so it lasts across cases and commits.
+    pub signature: String,
+    /// What else the minimiser keeps the same, though it would split one bug's entries in a report.
+    pub variety: String,
+    /// What happened, in this case's own terms.
+    pub message: String,
+    /// The event at which it happened, from 0.
+    pub event: Option<usize>,
+    /// The settings under which it happened.
+    pub tuning: Tuning,
+    /// The first state or view that differs.
+    pub witness: Option<String>,
+    /// The first few things that differ.
+    pub differences: Vec<Difference>,
+    /// Directives that hold on the reference after that event, and fail here.
+    pub expects: Vec<String>,
+    /// The place in the source that it is about.
+    pub at: Option<Place>,
+    /// The first batch that went wrong, if one was looked for and found.
+    pub batch: Option<WrongBatch>,
+}
+
+impl Finding {
+    /// A finding with nothing more known about it.
+    pub fn new(check: Check, signature: String, message: String) -> Self {
+        Self {
+            check,
+            signature,
+            variety: String::new(),
+            message,
+            event: None,
+            tuning: Tuning::default(),
+            witness: None,
+            differences: Vec::new(),
+            expects: Vec::new(),
+            at: None,
+            batch: None,
+        }
+    }
+
+    /// Whether `other` shows the same bug, as far as can be told.
+    pub fn is_like(&self, other: &Self) -> bool {
+        (&self.signature, &self.variety) == (&other.signature, &other.variety)
+    }
+}
+
+/// A [`Span`] that can cross a pipe.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Place(u32, u32);
+
+impl From<Span> for Place {
+    fn from(span: Span) -> Self {
+        Self(span.start, span.end)
+    }
+}
+
+impl From<Place> for Span {
+    fn from(Place(start, end): Place) -> Self {
+        Self { start, end }
+    }
+}
+
+/// One thing that differs, as a line for each side.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Difference {
+    /// On the reference.
+    pub expected: String,
+    /// On the engine under test.
+    pub got: String,
+}
+
+/// The first batch without which, and those after it, the case passes.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct WrongBatch {
+    /// Its loop.
+    pub at: Place,
+    /// The loop variable or the walk's position in its first lane; 0 for a `while`.
+    pub first_round: f64,
+    /// How many lanes it had.
+    pub lanes: usize,
+    /// The first lane without which, and those after it, the case passes. A batch has two at least.
+    pub lane: usize,
+    /// Its passes, in order.
+    pub passes: Vec<Pass>,
+}
+
+/// One kernel's run over a batch.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Pass {
+    /// The operation in the source.
+    pub at: Place,
+    /// The kernel's name.
+    pub kernel: String,
+    /// The width of its result.
+    pub width: String,
+    /// The bits of each live lane's value, which need not be finite.
+    pub lanes: Vec<Option<u64>>,
+}

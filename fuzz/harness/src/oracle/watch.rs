@@ -1,0 +1,110 @@
+//! The harness's probe: it counts marks, switches a planted bug on, and can hold batches back.
+
+use lockstep_executor::{BatchInfo, Bug, Mark, PassInfo, Probe};
+use lockstep_syntax::Span;
+
+use super::finding::{Pass, WrongBatch};
+
+/// The most passes of one batch that a trace keeps.
+const MOST_PASSES: usize = 400;
+
+/// A claim of the plan that the audit found to be false.
+pub struct Mismatch {
+    /// The kind of fact, for the signature.
+    pub fact: &'static str,
+    /// The operation or loop that the fact is about.
+    pub at: Span,
+    /// What the plan says, and what is so.
+    pub description: String,
+}
+
+/// Lets only the first batches of a run happen.
+#[derive(Clone, Copy)]
+pub(super) struct Ration {
+    /// How many.
+    pub batches: u64,
+    /// The most lanes of the last of them.
+    pub last_lanes: usize,
+}
+
+/// What the executor reports to while it loads and runs a case.
+pub(super) struct Watch {
+    pub marks: Vec<u64>,
+    pub bug: Option<Bug>,
+    /// The first one.
+    pub mismatch: Option<Mismatch>,
+    pub ration: Option<Ration>,
+    /// How many batches the executor has asked for.
+    pub asked: u64,
+    /// The last batch of the ration.
+    pub last: Option<WrongBatch>,
+}
+
+impl Watch {
+    pub fn new(bug: Option<Bug>) -> Self {
+        Self {
+            marks: vec![0; Mark::ALL.len()],
+            bug,
+            mismatch: None,
+            ration: None,
+            asked: 0,
+            last: None,
+        }
+    }
+}
+
+// The watch is borrowed, so that it outlives an executor that panics.
+impl Probe for &mut Watch {
+    const WATCHES: bool = true;
+
+    fn mark(&mut self, mark: Mark) {
+        self.marks[mark as usize] += 1;
+    }
+
+    fn planted(&self, bug: Bug) -> bool {
+        self.bug == Some(bug)
+    }
+
+    fn allowed_lanes(&mut self) -> usize {
+        self.asked += 1;
+        match self.ration {
+            Some(ration) if self.asked > ration.batches => 0,
+            Some(ration) if self.asked == ration.batches => ration.last_lanes,
+            _ => usize::MAX,
+        }
+    }
+
+    fn batch_opened(&mut self, batch: &BatchInfo) {
+        if self.sees_passes() {
+            let BatchInfo { at, first_round, lanes, .. } = *batch;
+            self.last =
+                Some(WrongBatch { at: at.into(), first_round, lanes, lane: 0, passes: Vec::new() });
+        }
+    }
+
+    fn sees_passes(&self) -> bool {
+        self.ration.is_some_and(|ration| ration.batches == self.asked)
+    }
+
+    fn pass(&mut self, pass: &PassInfo) {
+        if let Some(batch) = self.last.as_mut().filter(|batch| batch.passes.len() < MOST_PASSES) {
+            let mut lanes = vec![None; batch.lanes];
+            // Packed lanes go back to their rounds. Of a round's several lanes, the first live one shows.
+            for (place, &round) in
+                pass.rounds.iter().enumerate().filter(|&(place, _)| pass.live[place])
+            {
+                // A pass with no result, such as a store, shows its last operand.
+                let value = pass.values.get(place).or_else(|| pass.operands().last()?.get(place));
+                if let Some(lane @ None) = lanes.get_mut(round) {
+                    *lane = Some(value.map_or(0, |value| value.to_bits()));
+                }
+            }
+            batch.passes.push(Pass {
+                at: pass.at.into(),
+                kernel: pass.kernel(),
+                width: pass.width.to_owned(),
+                lanes,
+            });
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! From a finding to its report: the case is saved, minimised, traced to its batch and saved again.
+//!
+//! The report is made whatever else goes wrong. After Ctrl-C it holds the smallest case so far, and
+//! where nothing can be written it still holds the case's text.
+
+pub mod files;
+pub mod summary;
+mod text;
+
+use std::path::{Path, PathBuf};
+
+use lockstep_syntax::tokens;
+
+pub use self::text::{Detail, printable};
+use crate::case::{CaseFile, Tuning};
+use crate::corpus::Entry;
+use crate::engine::{Engine, Job, Launcher};
+use crate::error::{Error, Result, Source};
+use crate::generate;
+use crate::minimize::minimize;
+use crate::oracle::{Check, Depth, Finding};
+
+/// All that is known about one finding.
+#[derive(Clone, Debug)]
+pub struct Report {
+    /// The id or path of the case that showed it.
+    pub id: String,
+    /// The finding. Its places point into `case`.
+    pub finding: Finding,
+    /// The text of the case, minimised if that was possible.
+    pub case: Source,
+    /// How much minimising helped.
+    pub shrinkage: Option<Shrinkage>,
+    /// Where the case is saved.
+    pub file: Option<PathBuf>,
+    /// Where the case is saved as it was found, if it has been minimised since.
+    pub original: Option<PathBuf>,
+    /// What could not be done.
+    pub warnings: Vec<String>,
+    /// The command that shows the finding again.
+    pub command: Option<String>,
+}
+
+/// What the minimiser did.
+#[derive(Clone, Copy, Debug)]
+pub struct Shrinkage {
+    /// The program's tokens before.
+    pub before: usize,
+    /// The program's tokens after.
+    pub after: usize,
+    /// How many candidates it ran.
+    pub candidates: u32,
+}
+
+/// Makes reports for one engine.
+pub struct Reporter<'a> {
+    /// The engine that gave the findings.
+    pub launcher: &'a Launcher,
+    /// The folder to save cases in.
+    pub out: Option<&'a Path>,
+    /// How the user starts this program.
+    pub program: &'a str,
+}
+
+impl Report {
+    /// A report on a case as it stands.
+    pub fn of(id: String, finding: Finding, text: String) -> Self {
+        let case = Source { name: id.clone(), text };
+        Self {
+            id,
+            finding,
+            case,
+            shrinkage: None,
+            file: None,
+            original: None,
+            warnings: Vec::new(),
+            command: None,
+        }
+    }
+}
+
+impl Reporter<'_> {
+    /// Saves, minimises and diagnoses the case that gave `finding`.
+    pub fn investigate(&self, entry: &Entry, finding: Finding) -> Result<Report> {
+        let Some(mut file) = entry.file()? else {
+            let command = Some(self.command("repro", &entry.name));
+            return Ok(Report {
+                command,
+                ..Report::of(entry.name.clone(), finding, String::new())
+            });
+        };
+        if !self.launcher.is_executor() {
+            file.case.tuning = Tuning::default();
+        }
+        // It is only added to, so that the finding's places still hold.
+        let mut text = format!("{}\n\n{}", file.source.text.trim_end(), heading(entry, &finding));
+        if finding.tuning != Tuning::default() {
+            text += &format!("#> settings {}\n", finding.tuning);
+        }
+        let mut report = Report::of(entry.name.clone(), finding, text);
+        if report.finding.check != Check::Expect {
+            report.original = self.save(&mut report, "originals");
+            self.shrink(&mut *self.launcher.launch(), entry, &file, &mut report)?;
+        }
+        report.file = self.save(&mut report, "");
+        if let Some(file) = &report.file {
+            report.case.name = file.display().to_string();
+            report.command = Some(self.command("repro", &report.case.name));
+        }
+        Ok(report)
+    }
+
+    fn shrink(
+        &self,
+        engine: &mut dyn Engine,
+        entry: &Entry,
+        file: &CaseFile,
+        report: &mut Report,
+    ) -> Result<()> {
+        let Some(small) = minimize(engine, &file.case, &report.finding)? else {
+            report.warnings.push("not minimised: the finding did not come back when the case was printed afresh and run again".to_owned());
+            return Ok(());
+        };
+        let mut text = format!("{}{}", heading(entry, &small.finding), small.case);
+        if small.finding.event.is_some_and(|event| event + 1 == small.case.events.len()) {
+            text.extend(small.finding.expects.iter().map(|expect| format!("{expect}\n")));
+        }
+        report.shrinkage = Some(Shrinkage {
+            before: tokens(&file.source.text),
+            after: tokens(&text),
+            candidates: small.candidates,
+        });
+        report.finding = Finding { at: None, ..small.finding };
+        if self.launcher.is_executor()
+            && matches!(report.finding.check, Check::Results | Check::Audit | Check::Panic)
+        {
+            match engine.examine(&Job::of_text(text.clone(), Depth::Diagnosed)) {
+                Ok(verdict) => {
+                    verdict.finding.into_iter().for_each(|diagnosed| report.finding = diagnosed)
+                }
+                Err(Error::Interrupted) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        if crate::interrupt::check().is_err() {
+            report.warnings.push("interrupted: this is the smallest case so far".to_owned());
+        }
+        report.case.text = text;
+        Ok(())
+    }
+
+    fn save(&self, report: &mut Report, subfolder: &str) -> Option<PathBuf> {
+        let saved = files::save_case(
+            &self.out?.join(subfolder),
+            &report.finding.signature,
+            &report.case.text,
+        );
+        saved.map_err(|cause| report.warnings.push(cause)).ok()
+    }
+
+    /// The shell command that runs `verb` on `target` with this engine.
+    pub fn command(&self, verb: &str, target: &str) -> String {
+        let target =
+            if target.starts_with('-') { format!("./{target}") } else { target.to_owned() };
+        let mut words = vec![self.program.to_owned(), verb.to_owned(), target];
+        if let Some(bug) = self.launcher.bug() {
+            words.extend(["--plant".to_owned(), bug.name().to_owned()]);
+        }
+        if let Launcher::Outside { command, .. } = self.launcher {
+            words.extend(["--engine".to_owned(), quoted(command)]);
+        }
+        if let Launcher::Worker { timeout, .. } | Launcher::Outside { timeout, .. } = *self.launcher
+            && timeout != crate::engine::TIMEOUT
+        {
+            words.extend(["--timeout".to_owned(), humantime::format_duration(timeout).to_string()]);
+        }
+        quoted(&words)
+    }
+}
+
+fn quoted(words: &[String]) -> String {
+    shlex::try_join(words.iter().map(String::as_str)).expect("arguments and paths hold no NUL")
+}
+
+/// The comment that says where a saved case came from.
+fn heading(entry: &Entry, finding: &Finding) -> String {
+    let [signature, name] =
+        [&finding.signature, &entry.name].map(|text| text.replace(char::is_control, " "));
+    let (version, generator) = (env!("CARGO_PKG_VERSION"), generate::VERSION);
+    format!("# {signature}\n# Found in {name} by lockstep {version}, generator {generator}.\n")
+}

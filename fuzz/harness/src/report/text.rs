@@ -1,0 +1,159 @@
+//! A report as a person reads it: the case, what differs, where, and how to see it again.
+
+use annotate_snippets::Level;
+use anstyle::{AnsiColor, Style};
+use lockstep_syntax::Span;
+
+use super::{Report, Shrinkage};
+use crate::case::Tuning;
+use crate::oracle::{Check, Pass, WrongBatch};
+
+const ALARM: Style = AnsiColor::Red.on_default().bold();
+const EXPECTED: Style = AnsiColor::Green.on_default();
+const GOT: Style = AnsiColor::Red.on_default();
+const STRONG: Style = Style::new().bold();
+
+/// The most lines of a case that are shown when it is also in a file.
+const MOST_LINES: usize = 40;
+/// The most characters of one such line.
+const MOST_COLUMNS: usize = 200;
+/// How many lanes of a mask a trace shows.
+const MASK_LANES: usize = 16;
+
+/// How much a report says about the first wrong batch.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    /// Its loop, rounds and settings.
+    Batch,
+    /// Its passes too.
+    Passes,
+}
+
+/// Text from a user or an engine, without the characters that would steer a terminal or break XML.
+pub fn printable(text: &str) -> String {
+    let is_unsafe = |c: char| {
+        (c.is_control() && !matches!(c, '\n' | '\t')) || matches!(c, '\u{fffe}' | '\u{ffff}')
+    };
+    text.replace("\r\n", "\n").replace(is_unsafe, "\u{fffd}")
+}
+
+fn clipped(line: &str) -> String {
+    match line.char_indices().nth(MOST_COLUMNS) {
+        Some((end, _)) => format!("{} …", &line[..end]),
+        None => line.to_owned(),
+    }
+}
+
+impl Report {
+    /// The report, in colour.
+    pub fn render(&self, detail: Detail) -> String {
+        let finding = &self.finding;
+        let mut title =
+            format!("{ALARM}finding{ALARM:#}: {STRONG}{}{STRONG:#}", printable(&finding.signature));
+        title += &format!("\n  in {}", printable(&self.id));
+        if let Some(Shrinkage { before, after, candidates }) = self.shrinkage {
+            title += &format!(", minimised from {before} to {after} tokens in {candidates} runs");
+        }
+        let mut what = printable(&finding.message);
+        if finding.tuning != Tuning::default() && finding.batch.is_none() {
+            what += &format!("\n  at {}", finding.tuning);
+        }
+        for difference in &finding.differences {
+            what +=
+                &format!("\n{EXPECTED}- expected  {}{EXPECTED:#}", clipped(&difference.expected));
+            what += &format!("\n{GOT}+ got       {}{GOT:#}", clipped(&difference.got));
+        }
+        let mut parts = vec![title, self.listing(), what];
+        parts.extend(finding.at.map(|at| {
+            let title = if finding.check == Check::Audit {
+                "the fact is about this"
+            } else {
+                "this does not hold"
+            };
+            self.case.point(Level::NOTE, title, at.into())
+        }));
+        parts.extend(finding.batch.iter().map(|batch| self.batch(batch, detail)));
+        let paths = [("saved as", &self.file), ("original", &self.original)];
+        let paths = paths
+            .into_iter()
+            .filter_map(|(label, path)| Some(format!("{label}  {}", path.as_ref()?.display())));
+        let warnings = self.warnings.iter().map(|warning| format!("warning: {warning}"));
+        let command = self.command.iter().map(|command| format!("to reproduce it:\n  {command}"));
+        parts.push(printable(&warnings.chain(paths).chain(command).collect::<Vec<_>>().join("\n")));
+        parts.retain(|part| !part.is_empty());
+        parts.join("\n\n") + "\n"
+    }
+
+    /// The report, without colour.
+    pub fn plain(&self) -> String {
+        printable(&anstream::adapter::strip_str(&self.render(Detail::Batch)).to_string())
+    }
+
+    /// The case. One that is kept nowhere else is shown whole, however long it is.
+    fn listing(&self) -> String {
+        let is_kept = self.file.is_some() || (self.shrinkage.is_none() && self.warnings.is_empty());
+        if is_kept && self.finding.check == Check::Expect {
+            return String::new();
+        }
+        let text = printable(&self.case.text);
+        let lines = text.lines().filter(|line| !line.trim().is_empty() && !line.starts_with("# "));
+        let mut lines: Vec<String> = lines
+            .map(|line| format!("    {}", if is_kept { clipped(line) } else { line.to_owned() }))
+            .collect();
+        if is_kept && lines.len() > MOST_LINES {
+            let more = lines.drain(MOST_LINES..).count();
+            lines.push(format!("    … and {more} more lines"));
+        }
+        lines.join("\n")
+    }
+
+    fn batch(&self, batch: &WrongBatch, detail: Detail) -> String {
+        let (first, last) = (batch.first_round, batch.first_round + (batch.lanes as f64 - 1.0));
+        let title = format!(
+            "the first wrong batch is rounds {first} to {last} of this loop, at {}",
+            self.finding.tuning
+        );
+        let mut text = self.case.point(Level::NOTE, &title, batch.at.into());
+        if detail == Detail::Passes {
+            // No batch has fewer than two lanes, so the search cannot tell those two apart.
+            let lanes = if batch.lane <= 1 { 0..=1 } else { batch.lane..=batch.lane };
+            let which = if batch.lane <= 1 {
+                "lane 0 or 1".to_owned()
+            } else {
+                format!("lane {}", batch.lane)
+            };
+            let window = batch.lane / MASK_LANES * MASK_LANES;
+            text += &format!(
+                "\n\nit goes wrong in {which}; its passes, with masks from lane {window}:\n"
+            );
+            let heading = ["kernel", "width", "mask", "value", "source"].map(str::to_owned);
+            let rows = batch.passes.iter().map(|pass| self.pass(pass, window, lanes.clone()));
+            text +=
+                &super::summary::table(&std::iter::once(heading).chain(rows).collect::<Vec<_>>());
+        }
+        text
+    }
+
+    fn pass(&self, pass: &Pass, window: usize, lanes: impl Iterator<Item = usize>) -> [String; 5] {
+        let mask =
+            pass.lanes.iter().skip(window).take(MASK_LANES).map(|lane| lane.map_or('.', |_| '1'));
+        let value = |lane: usize| match pass.lanes.get(lane) {
+            Some(&Some(bits)) => lockstep_syntax::Value::Number(f64::from_bits(bits)).to_string(),
+            _ => "-".to_owned(),
+        };
+        let at = Span::from(pass.at);
+        let source = self
+            .case
+            .text
+            .get(at.start as usize..at.end as usize)
+            .and_then(|text| text.lines().next());
+        let source = format!("{}: {}", self.case.line(at), source.unwrap_or_default());
+        [
+            pass.kernel.clone(),
+            pass.width.clone(),
+            mask.collect(),
+            lanes.map(value).collect::<Vec<_>>().join(", "),
+            source,
+        ]
+    }
+}
