@@ -2,7 +2,7 @@
 
 use lockstep_syntax::{Data, Fault, Limits, Message, Rows, StateId, Type, Value, ViewId};
 
-use crate::batch::Pace;
+use crate::batch::{LONG_AGO, Pace};
 use crate::frame::Values;
 use crate::kernels::Cpu;
 use crate::lists::{List, MAX_CELLS};
@@ -165,8 +165,8 @@ impl<'a, P: Probe> Instance<'a, P> {
         (world.work_left, world.batched, world.batches) = (world.work_limit, 0, 0);
         let outcome = rounds::run(code, self.values.frame(), world);
         // The next event has other data. After one this long, a wasted batch would be a small cost.
-        if world.work_limit - world.work_left >= 512 {
-            world.deadline = world.deadline.wrapping_add(1 << 24);
+        if world.work_limit - world.work_left >= MAX_LANES as u64 {
+            world.deadline = world.deadline.wrapping_add(LONG_AGO);
         }
         outcome
     }

@@ -6,7 +6,7 @@
 
 use super::Scratch;
 use super::forms::{Live, line};
-use super::pool::Val;
+use super::pool::{Form, Val};
 use crate::frame::Frame;
 use crate::kernels::Cpu;
 use crate::plan::{Arith, Input, Instr, Kind, Op, Plan, Slot};
@@ -207,6 +207,17 @@ impl<P: Probe> Machine<'_, '_, P> {
             Op::Select => self.select(a, b, c),
             Op::Exact => self.exact(a, mask)?,
             Op::Guard => return self.guard(a),
+            Op::Trails(lanes) => {
+                let are_lines =
+                    a.form() == Form::Line && b.form() == Form::Line && a.stride() == b.stride();
+                let is_behind = are_lines && a.base() + f64::from(lanes) * a.stride() == b.base();
+                return if is_behind { Ok(()) } else { self.guard(&Val::ONE) };
+            }
+            Op::Earlier(lanes) => Val::uniform(if a.is_scalar() {
+                a.base() - f64::from(lanes) * a.stride()
+            } else {
+                0.0
+            }),
 
             Op::Find(list, sees) => self.find(instr, list, sees)?,
             Op::Locate(list, sees) => {

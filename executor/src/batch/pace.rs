@@ -8,6 +8,9 @@ use crate::settings::{Settings, Way};
 /// After a wasted batch, the rounds run one by one for at most this many times its cost.
 const MOST_REST: u64 = 48;
 
+/// A step of the clock that ends every rest, and makes every loop try its largest batch again.
+pub(crate) const LONG_AGO: u64 = 1 << 24;
+
 /// How many batches keep to a dependence distance before a larger one is tried.
 const HOLD: u8 = 32;
 
@@ -54,6 +57,14 @@ impl Pace {
     #[inline]
     pub(super) fn least(&self) -> usize {
         crate::number::low_int(self.least_rounds) as usize
+    }
+
+    /// Forgets the sizes that it has learnt, if that was long ago.
+    #[inline]
+    pub(super) fn wake(&mut self, clock: u64) {
+        if clock - self.resume_at >= LONG_AGO / 2 {
+            (self.size, self.hold, self.last_distance) = (self.most, 0, 0);
+        }
     }
 
     pub(super) fn is_failing(&self) -> bool {

@@ -126,6 +126,8 @@ fn operation(op: Op) -> Operation {
         Op::Select => Operation::Select,
         Op::Exact => Operation::Exact,
         Op::Guard => Operation::Guard,
+        Op::Trails(lanes) => Operation::Trails(lanes),
+        Op::Earlier(lanes) => Operation::Earlier(lanes),
         Op::Find(..) => Operation::Find,
         Op::Locate(..) => Operation::Locate,
         Op::Need(_) => Operation::Need,

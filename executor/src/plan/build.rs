@@ -24,10 +24,19 @@ pub(super) enum Variable {
     Named(Var),
     /// The count of a list that the loop grows.
     Count(ListRef),
+    /// What a round leaves in the cell that it stores to.
+    Cell,
     /// The innermost fold's result so far.
     Total,
     /// Whether the innermost fold has had a value.
     Seen,
+}
+
+impl Variable {
+    /// Whether a batch must write its last value back. A list keeps its own count and cells.
+    pub fn has_register(self) -> bool {
+        !matches!(self, Self::Count(_) | Self::Cell)
+    }
 }
 
 /// A variable from outside that the loop assigns.

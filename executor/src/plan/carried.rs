@@ -7,7 +7,7 @@
 use lockstep_syntax::Var;
 
 use super::build::{Carry, Variable};
-use super::graph::{ALL, Args, Graph, NodeId, PerNode, TOP};
+use super::graph::{ALL, Args, Graph, NodeId, ONE, PerNode, TOP, ZERO};
 use super::op::{Combine, Family, Id, Input, Op, Sequence};
 use super::steps::{Step, Steps, common_mask, encode};
 use super::{Chain, ChainStep, Refusal, Role};
@@ -44,17 +44,16 @@ pub(super) fn resolve(
     }
     loop {
         let live = resolver.live();
-        let is_due =
-            |carry: &&Carry| live[carry.start] || !matches!(carry.variable, Variable::Count(_));
+        let is_due = |carry: &&Carry| live[carry.start] || carry.variable.has_register();
         let Some(&carry) = resolver.open.iter().find(is_due) else { return Ok(resolver.done) };
         resolver.recur(carry)?;
     }
 }
 
 impl<P: Probe> Resolver<'_, P> {
-    /// The variables' last values that are still to be written back. A list keeps its own count.
+    /// The variables' last values that are still to be written back.
     fn wanted(&self) -> impl Iterator<Item = &Carry> {
-        self.open.iter().filter(|carry| !matches!(carry.variable, Variable::Count(_)))
+        self.open.iter().filter(|carry| carry.variable.has_register())
     }
 
     fn live(&self) -> PerNode<bool> {
@@ -72,7 +71,7 @@ impl<P: Probe> Resolver<'_, P> {
     }
 
     fn reduce(&mut self, carry: Carry) -> bool {
-        if matches!(carry.variable, Variable::Count(_)) {
+        if !carry.variable.has_register() {
             return false;
         }
         let Some(steps) = Steps::between(self.graph, carry.start, carry.end, ALL) else {
@@ -100,7 +99,7 @@ impl<P: Probe> Resolver<'_, P> {
         let is_last = Combine::family_of(&combines) == Some(Family::Last);
         let var = self
             .enrol(carry, if is_last { Role::Last } else { Role::Reduction })
-            .expect("it is no count");
+            .expect("it has a register");
         let sequence = if groups.len() > 1 { Sequence::Shuffled } else { Sequence::InOrder };
         groups.into_iter().for_each(|group| self.add_reduction(var, group, sequence));
         steps.cover(self.graph);
@@ -155,18 +154,19 @@ impl<P: Probe> Resolver<'_, P> {
             self.open.iter().copied().filter(|open| cycle.contains(&open.start)).collect();
         let starts: Vec<_> = members.iter().map(|member| member.start).collect();
         let derived = self.graph.computed_from(&starts);
-        let refusal = |why| Refusal { at: self.graph[carry.start].at, why };
+
         if cycle.iter().any(|&node| {
             self.graph.level_of(node) != TOP || matches!(self.graph[node].op, Op::Loop(_))
         }) {
-            return Err(refusal("this value passes from round to round through an inner loop"));
+            return self
+                .steady(&members, "this value passes from round to round through an inner loop");
         }
         let is_stuck = |&node: &NodeId| {
             let op = self.graph[node].op;
             !(if derived[node] { op.is_scalar() || op == Op::Start } else { op.is_pure() })
         };
         if cycle.iter().any(is_stuck) {
-            return Err(refusal("this value passes from round to round through a list"));
+            return self.steady(&members, "this value passes from round to round through a list");
         }
         // An operand that is only steered by the value can be computed in every lane beforehand.
         let steered: Vec<_> = cycle.iter().copied().filter(|&node| !derived[node]).collect();
@@ -194,6 +194,36 @@ impl<P: Probe> Resolver<'_, P> {
             }
         }
         self.chain(&members, &derived)
+    }
+
+    /// The last resort for a variable that only some rounds assign, as `best` in a search for the
+    /// best item: it is uniform, and a guard keeps those rounds out of the batch.
+    fn steady(&mut self, members: &[Carry], why: &'static str) -> Result<(), Refusal> {
+        for &carry in members {
+            let Variable::Named(var) = carry.variable else { continue };
+            let Some(assigned) = self.assigned(carry, carry.end, 16) else { continue };
+            self.probe.mark(Mark::PlanSteady);
+            self.graph.add_beside(carry.end, Op::Guard, &[assigned], ALL);
+            self.graph[carry.start].op = self.graph[carry.first].op;
+            self.done.roles.push((var, Role::Steady));
+            self.open.retain(|open| open.start != carry.start);
+            return Ok(());
+        }
+        Err(Refusal { at: self.graph[members[0].start].at, why })
+    }
+
+    /// The mask of the lanes in which `value` is not simply a variable's start, unless that is all.
+    fn assigned(&mut self, carry: Carry, value: NodeId, depth: u32) -> Option<NodeId> {
+        if value == carry.start {
+            return Some(ZERO);
+        }
+        let node = self.graph[value].clone();
+        let (Op::Select, 1..) = (node.op, depth) else { return None };
+        let arms = [node.args[1], node.args[2]].map(|arm| self.assigned(carry, arm, depth / 2));
+        let [then, otherwise] = arms.map(|arm| arm.unwrap_or(ONE));
+        (arms != [None, None]).then(|| {
+            self.graph.add_beside(value, Op::Select, &[node.args[0], then, otherwise], node.mask)
+        })
     }
 
     fn scan(&mut self, carry: Carry, steps: &[Step]) {

@@ -166,6 +166,16 @@ impl Graph {
         (self[node].op, self[node].args, self[node].is_covered) = (op, args.into(), false);
     }
 
+    /// Has everything that uses one node use another.
+    pub fn substitute(&mut self, old: NodeId, new: NodeId) {
+        let args = self.nodes.iter_mut().flat_map(|node| &mut node.args);
+        let masks = self
+            .masks
+            .iter_mut()
+            .flat_map(|mask| [Some(&mut mask.node), mask.test.as_mut().map(|test| &mut test.0)]);
+        args.chain(masks.flatten()).filter(|node| **node == old).for_each(|node| *node = new);
+    }
+
     pub fn ids(&self) -> impl DoubleEndedIterator<Item = NodeId> + Clone + use<> {
         (0..self.nodes.len() as u32).map(NodeId)
     }

@@ -34,7 +34,7 @@ fn kind(graph: &Graph, id: NodeId, known: &mut PerNode<Option<Kind>>, probe: &im
     let flat = if widest == Kind::Uniform { Kind::Uniform } else { Kind::Lanes };
     let result = match node.op {
         Op::Input(Input::Counter(_)) => Kind::Affine,
-        Op::Input(_) => Kind::Uniform,
+        Op::Input(_) | Op::Earlier(_) | Op::Trails(_) => Kind::Uniform,
         Op::Round if is_spread => Kind::Lanes,
         Op::Arith(Arith::Add | Arith::Subtract) | Op::Exact | Op::Round | Op::After => line,
         Op::Find(..) | Op::RowAt(_) | Op::Position(_) => line,
@@ -123,6 +123,16 @@ impl Linear {
             _ => Some(factor * counter_step(graph, node)?),
         };
         self.terms.iter().map(stride).sum()
+    }
+
+    /// Whether the next lane's cell is this lane's in the next inner round, or the one before.
+    pub fn slides(&self, graph: &Graph, kinds: &PerNode<Kind>) -> bool {
+        let stride = self.stride(graph, kinds).map(f64::abs);
+        self.terms.iter().any(|&(node, factor)| {
+            graph[node].op == Op::Round
+                && kinds[node] == Kind::Uniform
+                && Some(factor.abs()) == stride
+        })
     }
 
     /// How many rounds after `other` is at a cell this is there too.

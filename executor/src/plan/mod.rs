@@ -8,6 +8,7 @@ mod build;
 mod carried;
 mod cost;
 mod emit;
+mod forward;
 mod graph;
 mod kinds;
 mod memory;
@@ -231,7 +232,7 @@ pub(crate) fn plan(
 }
 
 fn finish(
-    Built { mut graph, carries, updates, follows_a_queue }: Built,
+    Built { mut graph, mut carries, updates, follows_a_queue }: Built,
     root: Root,
     around: &Surroundings,
     survey: &Survey,
@@ -239,6 +240,9 @@ fn finish(
     probe: &mut impl Probe,
 ) -> Result<Box<Plan>, Refusal> {
     let graph = &mut graph;
+    if ambition == Ambition::Reorder {
+        forward::forward(graph, &mut carries, probe);
+    }
     let carried = carried::resolve(graph, carries, probe)?;
     let keyed = sorted_set(
         graph

@@ -177,6 +177,11 @@ pub(crate) enum Op {
     /// The batch ends before the first lane of its operand, a mask.
     Guard,
 
+    /// The batch ends at once unless two lines are so many lanes apart, the first behind.
+    Trails(u8),
+    /// What a line would have been so many lanes before the first.
+    Earlier(u8),
+
     /// The rows of keys. A row outside the live ones is a missing key. A second operand is an
     /// earlier look-up of the same keys.
     Find(ListId, Sees),
@@ -294,7 +299,7 @@ impl Op {
     pub fn is_essential(self) -> bool {
         match self {
             Self::Arith(op) => op.can_fault(),
-            Self::Exact | Self::Guard | Self::Need(_) | Self::Locate(..) => true,
+            Self::Exact | Self::Guard | Self::Trails(_) | Self::Need(_) | Self::Locate(..) => true,
             Self::Reduce { .. } | Self::Scan(_) | Self::Chain(_) | Self::Segment { .. } => true,
             Self::Loop(_) | Self::Exit | Self::Work => true,
             _ => self.changed_list().is_some(),

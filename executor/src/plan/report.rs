@@ -42,6 +42,7 @@ named! {
         Reduction = "reduction": "it changes by steps `x = x op e`, and nothing else sees it meanwhile",
         Recurrence = "recurrence": "it changes by such steps or plain assignments, and each lane gets its value",
         Chain = "chain": "it steers its own changes, or feeds and is fed by other variables",
+        Steady = "steady": "only some rounds assign it, and those never run in a batch",
     }
 }
 

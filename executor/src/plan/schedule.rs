@@ -13,9 +13,6 @@ use super::memory::{Accesses, Ambition};
 use super::op::{Kind, Op};
 use crate::probe::{Mark, Probe};
 
-/// A chain through memory with a distance below this could only make batches too small to pay.
-const LEAST_DISTANCE: f64 = 4.0;
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Progress {
     Waiting,
@@ -25,6 +22,7 @@ enum Progress {
 
 struct Scheduler<'a> {
     graph: &'a Graph,
+    live: &'a PerNode<bool>,
     /// For each node, the nodes of its level that must run before it.
     after: PerNode<SmallVec<[NodeId; 4]>>,
     progress: PerNode<Progress>,
@@ -47,6 +45,7 @@ pub(super) fn schedule(
 ) -> Result<Vec<Vec<NodeId>>, Refusal> {
     let mut scheduler = Scheduler {
         graph,
+        live,
         after: graph.per_node(SmallVec::new()),
         progress: graph.per_node(Progress::Waiting),
         levels: vec![Vec::new(); graph.levels.len()],
@@ -129,7 +128,7 @@ impl Scheduler<'_> {
                         let needs_first = graph
                             .reach([then], |node, found| found.extend(graph.needs(node)))[first];
                         if needs_first
-                            && distance < LEAST_DISTANCE
+                            && distance <= f64::from(super::forward::FARTHEST)
                             && graph[then].mask == ALL
                             && graph[first].mask == ALL
                         {
@@ -163,6 +162,18 @@ impl Scheduler<'_> {
         self.progress[id] = Progress::Placed;
         if !is_given(self.graph[id].op) {
             self.levels[self.graph.level_of(id).0 as usize].push(id);
+        }
+        // The value past a scan's lanes is lost as soon as anything else handles the scan.
+        if matches!(self.graph[id].op, Op::Scan(_) | Op::Output) {
+            let graph = self.graph;
+            for after in graph
+                .ids()
+                .filter(|&after| graph[after].op == Op::After && graph[after].args[0] == id)
+            {
+                if self.live[after] && self.progress[after] == Progress::Waiting {
+                    self.place(after)?;
+                }
+            }
         }
         Ok(())
     }

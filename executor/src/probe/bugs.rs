@@ -49,6 +49,7 @@ named! {
         InnerSumIsInOrder = "inner-sum-is-in-order": "a sum in an inner loop is planned as meeting its rounds in order",
         LastInTimeWins = "last-in-time-wins": "an inner loop's latest assignment wins, whatever its round",
         JumpPastExact = "jump-past-exact": "a congruence jumps ahead though its product is rounded",
+        ForwardsMaskedStore = "forwards-masked-store": "a value is handed to the next round though its store was masked off",
         MaskedCounterIsAffine = "masked-counter-is-affine": "a conditional counter is planned as affine",
         ChainAssignsInTurn = "chain-assigns-in-turn": "a chain's variables take their next values one after another",
         InnerAssignsInTurn = "inner-assigns-in-turn": "an inner loop's variables take their next values one after another",

@@ -41,6 +41,10 @@ pub enum Operation {
     /// `mask`, none of whose lanes stays in the batch.
     #[default]
     Guard,
+    /// `a, b`, where each lane of `a` is the lane of `b` so many before it.
+    Trails(u8),
+    /// `a`, a line, to what it would have been so many lanes before the first.
+    Earlier(u8),
     /// `keys`, to their rows. A key that is not there, or that the lane may not see, has no live row.
     Find,
     /// `Find` and `Need` in one.
@@ -89,7 +93,17 @@ impl Operation {
         use Operation::*;
         !matches!(
             self,
-            Guard | Need | Store | Tally | Insert | Reduce | Chain | Exit | Work | Segment
+            Guard
+                | Trails(_)
+                | Need
+                | Store
+                | Tally
+                | Insert
+                | Reduce
+                | Chain
+                | Exit
+                | Work
+                | Segment
         )
     }
 }

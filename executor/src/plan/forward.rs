@@ -1,0 +1,131 @@
+//! Turns a short chain through memory into variables.
+//!
+//! In `xs[i].v = xs[i - 1].v + e` each round loads what the round before left in its cell. A
+//! variable can hand that on instead, and is then a recurrence like any other. The linear forms
+//! only suggest this; each batch checks that the keys really are that many rounds apart.
+
+use super::build::{Carry, Variable};
+use super::graph::{ALL, Graph, NodeId, PerNode, TOP};
+use super::kinds::{Linear, kinds};
+use super::op::{Kind, Op};
+use crate::loaded::sorted_set;
+use crate::names::ColumnId;
+use crate::probe::{Bug, Mark, Probe};
+
+/// The most rounds that a value is handed on for.
+pub(super) const FARTHEST: u8 = 3;
+
+/// A column whose stores all go to one cell per round, and its loads of cells stored just before.
+struct Candidate {
+    column: ColumnId,
+    stores: Vec<NodeId>,
+    loads: Vec<(NodeId, u8)>,
+}
+
+pub(super) fn forward(graph: &mut Graph, carries: &mut Vec<Carry>, probe: &mut impl Probe) {
+    let stores = graph.nodes.iter().filter(|node| matches!(node.op, Op::Store(_)));
+    let columns = sorted_set(stores.filter_map(|node| node.op.column()).collect());
+    if columns.is_empty() {
+        return;
+    }
+    let kinds = kinds(graph, probe);
+    let candidates: Vec<_> =
+        columns.into_iter().filter_map(|column| candidate(graph, &kinds, column)).collect();
+    let is_chained = |candidate: &Candidate| {
+        let behind = graph
+            .reach(candidate.stores.iter().copied(), |node, found| found.extend(graph.needs(node)));
+        candidates.iter().flat_map(|other| &other.loads).any(|&(load, _)| behind[load])
+    };
+    let chained: Vec<_> = candidates.iter().map(is_chained).collect();
+    for (candidate, _) in candidates.iter().zip(chained).filter(|&(_, is_chained)| is_chained) {
+        probe.mark(Mark::PlanForward);
+        hand_on(graph, candidate, carries, probe);
+    }
+}
+
+fn candidate(graph: &Graph, kinds: &PerNode<Kind>, column: ColumnId) -> Option<Candidate> {
+    let stores: Vec<_> = graph.ids().filter(|&id| graph[id].op == Op::Store(column)).collect();
+    let rows = |access: NodeId| graph[access].args[0];
+    let (addressing, written) = (graph[rows(stores[0])].op, Linear::of(graph, rows(stores[0])));
+    let is_alike = |access: NodeId| {
+        graph.level_of(access) == TOP
+            && matches!(addressing, Op::Find(..) | Op::RowAt(_))
+            && graph[rows(access)].op == addressing
+            && graph[rows(access)].args.len() == 1
+            && is_of_counter(graph, kinds, graph[rows(access)].args[0])
+    };
+    let behind =
+        |access: NodeId| Linear::of(graph, rows(access)).rounds_behind(&written, graph, kinds);
+    let grows = graph
+        .nodes
+        .iter()
+        .any(|node| matches!(node.op, Op::Insert(list, _) if list == column.list));
+    if grows || !stores.iter().all(|&store| is_alike(store) && behind(store) == Some(0.0)) {
+        return None;
+    }
+    let loads = graph.ids().filter(|&id| graph[id].op == Op::Load(column) && is_alike(id));
+    let distance = |load| (1..=FARTHEST).find(|&rounds| behind(load) == Some(rounds.into()));
+    let loads: Vec<_> = loads.filter_map(|load| Some((load, distance(load)?))).collect();
+    (!loads.is_empty()).then_some(Candidate { column, stores, loads })
+}
+
+/// Whether a key comes from the loop's counter and uniform values alone.
+fn is_of_counter(graph: &Graph, kinds: &PerNode<Kind>, key: NodeId) -> bool {
+    let behind = graph.reach([key], |node, found| found.extend(&graph[node].args));
+    let is_plain = |id: NodeId| match graph[id].op {
+        Op::Input(_) | Op::Exact => true,
+        op => op.is_scalar() && (kinds[id] != Kind::Lanes || op.is_light()),
+    };
+    graph.ids().all(|id| !behind[id] || is_plain(id))
+}
+
+/// The key of an access, computed in every lane from now on.
+fn unmasked_key(graph: &mut Graph, access: NodeId) -> NodeId {
+    let rows = graph[access].args[0];
+    let behind = graph.reach([rows], |node, found| found.extend(&graph[node].args));
+    graph.ids().filter(|&id| behind[id]).for_each(|id| graph[id].mask = ALL);
+    graph[rows].args[0]
+}
+
+fn hand_on(graph: &mut Graph, candidate: &Candidate, carries: &mut Vec<Carry>, probe: &impl Probe) {
+    let Candidate { column, stores, loads } = candidate;
+    let (key, rows) = (unmasked_key(graph, stores[0]), graph[stores[0]].args[0]);
+    let first = stores[0].min(loads[0].0);
+    for (access, rounds) in stores[1..].iter().map(|&store| (store, 0)).chain(loads.iter().copied())
+    {
+        let other = unmasked_key(graph, access);
+        graph.add_beside(access, Op::Trails(rounds), &[other, key], ALL);
+    }
+    // Everything that reads the column as the batch found it comes before the first store.
+    let before = |graph: &mut Graph, op, args: &[NodeId]| {
+        let node = graph.add_beside(first, op, args, ALL);
+        graph[node].order -= 1;
+        node
+    };
+    let mut end = before(graph, Op::Load(*column), &[rows]);
+    for &store in stores {
+        let (mask, value) = (graph[store].mask, graph[store].args[1]);
+        let is_sure = mask == ALL || probe.planted(Bug::ForwardsMaskedStore);
+        end = if is_sure {
+            value
+        } else {
+            graph.add_beside(store, Op::Select, &[graph[mask].node, value, end], ALL)
+        };
+    }
+    for rounds in 1..=loads.iter().map(|&(_, rounds)| rounds).max().unwrap_or(0) {
+        let earlier_key = before(graph, Op::Earlier(rounds), &[key]);
+        let earlier_row = before(graph, graph[rows].op, &[earlier_key]);
+        let (first, start) =
+            (before(graph, Op::Load(*column), &[earlier_row]), before(graph, Op::Start, &[]));
+        graph[start].at = graph[stores[0]].at;
+        carries.push(Carry { variable: Variable::Cell, first, start, end });
+        for &(load, _) in loads.iter().filter(|&&(_, distance)| distance == rounds) {
+            graph.substitute(load, start);
+            carries
+                .iter_mut()
+                .filter(|carry| carry.end == load)
+                .for_each(|carry| carry.end = start);
+        }
+        end = start;
+    }
+}
