@@ -484,7 +484,7 @@ impl<'a, P: Probe> Builder<'a, P> {
         let [from, to] = match head {
             Head::While(_) => return Ok(None),
             Head::Count(_, from, to) => {
-                [self.value(from)?, self.value(to)?].map(|bound| self.node(Op::Exact, &[bound], at))
+                [self.value(from)?, self.value(to)?].map(|bound| self.exact(bound, at))
             }
             Head::Walk(Walk { list, .. }) if self.survey.growth(*list).is_some() => {
                 return Err(Refusal {

@@ -184,7 +184,15 @@ impl<P: Probe> Resolver<'_, P> {
         if members.len() == 1
             && let Some(steps) = Steps::between(self.graph, carry.start, carry.end, ALL)
         {
-            let derived = self.graph.computed_from(&starts);
+            if steps.list.is_empty() {
+                self.graph.substitute(carry.start, carry.first);
+                self.open.retain(|open| open.start != carry.start);
+                self.open
+                    .iter_mut()
+                    .filter(|open| open.end == carry.start)
+                    .for_each(|open| open.end = carry.first);
+                return Ok(());
+            }
             if steps.list.iter().all(|step| !derived[self.graph[step.mask].node]) {
                 self.scan(carry, &steps.list);
                 steps.cover(self.graph);

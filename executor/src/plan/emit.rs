@@ -42,9 +42,14 @@ struct Emitter<'a> {
     items: Vec<Item>,
 }
 
-/// Times in a plan: an item reads at `3 × index + 1` and writes just after; a body ends after that.
+/// When an item reads its operands. It writes its results just after.
 fn reads_at(index: usize) -> usize {
-    3 * index + 1
+    (index << 16) + 1
+}
+
+/// When a region or loop closes: after its body, and after any block that ends with it.
+fn closes_at(index: usize, block: &Item) -> usize {
+    (block.end << 16) - index
 }
 
 pub(super) fn emit(
@@ -198,13 +203,13 @@ impl Emitter<'_> {
         let mut uses = Vec::new();
         for (index, item) in self.items.iter().enumerate() {
             uses.extend(item.args.iter().chain([&item.mask]).map(|&node| (node, reads_at(index))));
-            uses.extend(item.keeps.iter().map(|&node| (node, reads_at(item.end) - 1)));
+            uses.extend(item.keeps.iter().map(|&node| (node, closes_at(index, item))));
         }
         for (node, mut time) in uses {
             let (written, read) = (lives[node].0, time);
             for &index in &blocks {
                 let block = &mut self.items[index];
-                let (open, close) = (reads_at(index), reads_at(block.end) - 1);
+                let (open, close) = (reads_at(index), closes_at(index, block));
                 if written < open && open < read && read <= close {
                     time = time.max(close);
                     block.keeps.push(node);
