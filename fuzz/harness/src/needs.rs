@@ -5,10 +5,10 @@
 use std::ops::Range;
 
 use lockstep_reference::Reference;
-use lockstep_syntax::{FaultKind, Limits};
+use lockstep_syntax::{FaultKind, Limits, Program};
 
 use crate::case::Event;
-use crate::oracle::Runner;
+use crate::oracle::{Observation, Runner};
 use crate::search;
 
 /// What a limit is on.
@@ -35,4 +35,14 @@ impl Resource {
             Runner::send(&mut before.clone(), &event).fault.is_none_or(|fault| fault.kind != kind)
         })
     }
+}
+
+/// Whether an event or a view meets its work limit.
+pub(crate) fn runs_out_of_work(program: &Program, events: &[Event]) -> bool {
+    let mut reference = Reference::new(program);
+    events.iter().any(|event| {
+        let Observation { ending, values } = Observation::of(&mut reference, program, event);
+        let mut faults = values.into_iter().filter_map(Result::err).chain(ending.fault);
+        faults.any(|fault| fault.kind == FaultKind::Work)
+    })
 }

@@ -12,10 +12,10 @@ use super::swarm::{Rule, always, sometimes};
 static REDUCTIONS: [Rule<(), ()>; 8] = [
     always(4, |g, ()| sum(g)),
     sometimes(2, |g, ()| uniform_sum(g)),
-    sometimes(4, |g, ()| extreme(g)),
+    always(4, |g, ()| extreme(g)),
     sometimes(2, |g, ()| extreme_with_its_place(g)),
     sometimes(1, |g, ()| product(g)),
-    sometimes(2, |g, ()| last_match(g)),
+    always(2, |g, ()| last_match(g)),
     sometimes(1, |g, ()| any_or_all(g)),
     sometimes(1, |g, ()| last_item(g)),
 ];
@@ -29,7 +29,7 @@ static RECURRENCES: [Rule<(), ()>; 8] = [
     sometimes(3, |g, ()| running_value(g)),
     sometimes(3, |g, ()| delay_chain(g)),
     sometimes(1, |g, ()| second_order(g)),
-    sometimes(1, |g, ()| swap(g)),
+    sometimes(2, |g, ()| swap(g)),
     sometimes(3, |g, ()| chain(g)),
     sometimes(1, |g, ()| toggle(g)),
 ];
@@ -66,7 +66,19 @@ impl Generator<'_> {
             _ => false,
         };
         let known = self.pick(|name| again && fits(name.role));
-        known.unwrap_or_else(|| self.carried_number(Role::Accumulator(op)))
+        known.unwrap_or_else(|| match op {
+            Add => self.carried_number(Role::Accumulator(op)),
+            _ => self.best_so_far(op, Role::Accumulator(op)),
+        })
+    }
+
+    /// A variable for an extreme, which often starts from a value that every other beats.
+    fn best_so_far(&mut self, op: Binary, role: Role) -> Binding {
+        if self.choices.chance(50) {
+            self.carried_from(if op == Max { -1e9 } else { 1e9 }, role)
+        } else {
+            self.carried_number(role)
+        }
     }
 
     /// Folds `value` into a sum, in one of its spellings.
@@ -114,8 +126,8 @@ impl Generator<'_> {
 }
 
 fn sum(g: &mut Generator) -> Option<()> {
-    g.maybe_masked(30, |g| {
-        let value = g.value();
+    g.maybe_masked(40, |g| {
+        let value = g.increment();
         g.add_up(value);
     });
     Some(())
@@ -134,7 +146,7 @@ fn uniform_sum(g: &mut Generator) -> Option<()> {
 /// A comparison under which `value` replaces `best`, in the direction of `op`.
 fn beats(g: &mut Generator, op: Binary, value: Num, best: Num) -> lockstep_syntax::Expr {
     let (larger, smaller) = if op == Max { (value, best) } else { (best, value) };
-    match g.choices.weighted(&[4, 2, 2, 1]) {
+    match g.choices.weighted(&[3, 2, 2, 2]) {
         0 => larger.is(Greater, smaller),
         1 => smaller.is(Less, larger),
         2 => larger.is(GreaterEqual, smaller),
@@ -147,13 +159,13 @@ fn contender(g: &mut Generator) -> Num {
     match g.choices.weighted(&[6, 1, 1]) {
         0 => g.value(),
         1 => g.uniform_constant(),
-        _ => select(g.condition(0), 0.0, -0.0),
+        _ => g.zero(),
     }
 }
 
 fn extreme(g: &mut Generator) -> Option<()> {
     let op = g.choices.one_of(&[Max, Min]);
-    g.maybe_masked(25, |g| {
+    g.maybe_masked(45, |g| {
         let value = contender(g);
         let best = g.accumulator(op);
         if g.choices.chance(55) {
@@ -175,7 +187,7 @@ fn extreme_with_its_place(g: &mut Generator) -> Option<()> {
     let (op, place) = (g.choices.one_of(&[Max, Min]), g.counter()?);
     let value = contender(g);
     let value = g.maybe_named(value);
-    let (best, at) = (g.carried_number(Role::Result), g.carried_number(Role::Result));
+    let (best, at) = (g.best_so_far(op, Role::Result), g.carried_number(Role::Result));
     let test = beats(g, op, value.clone(), best.num());
     let (first, second) = g.choices.either_way((best, value), (at, place));
     g.when(test, |g| {
@@ -252,7 +264,7 @@ fn counter(g: &mut Generator) -> Option<()> {
 
 /// A running sum or extreme that the body reads.
 fn running_value(g: &mut Generator) -> Option<()> {
-    let (value, op) = (g.value(), g.choices.one_of(&[Add, Add, Subtract, Max, Min]));
+    let (value, op) = (g.increment(), g.choices.one_of(&[Add, Add, Subtract, Max, Min]));
     let name = g.carried_number(Role::Fixed);
     let (a, b) = g.choices.either_way(name.num(), value);
     g.around_a_step(name, |g| g.assign(name, a.op(op, b)));
@@ -298,7 +310,7 @@ fn swap(g: &mut Generator) -> Option<()> {
 
 /// A step that is none of the special ones, and keeps its value from growing.
 fn chain(g: &mut Generator) -> Option<()> {
-    let (value, name) = (g.value(), g.carried_number(Role::Fixed));
+    let (value, name) = (g.increment(), g.carried_number(Role::Fixed));
     let x = name.num();
     let next = match g.choices.below(6) {
         0 => x * g.uniform(&[0.5, 0.9, -0.25]) + value,

@@ -35,7 +35,7 @@ impl Generator<'_> {
     pub fn edge(&mut self) -> f64 {
         let power = (1u64 << self.choices.one_of(&EDGES)) as f64;
         let sign = self.choices.one_of(&[1.0, 1.0, -1.0]);
-        sign * power + self.choices.one_of(&[0.0, -1.0, 1.0])
+        sign * power + self.choices.one_of(&[0.0, 0.0, -1.0, 1.0])
     }
 
     /// A value that does not belong among small whole numbers.

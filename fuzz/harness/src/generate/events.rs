@@ -7,7 +7,7 @@ use lockstep_syntax::{
 
 use super::{Generator, Theme};
 use crate::case::Event;
-use crate::needs::Resource;
+use crate::needs::{self, Resource};
 use crate::oracle::{Ending, Runner};
 
 /// What events may send in one field.
@@ -34,6 +34,8 @@ enum Mood {
 
 /// The most rounds of an event that is run a dozen times to find its exact need for memory.
 const SHORT: u64 = 200;
+/// A work limit that would take hours to reach.
+const AMPLE: u64 = 1 << 44;
 
 impl Generator<'_> {
     /// Sends to each input in turn, so that earlier handlers fill the tables that later ones read.
@@ -47,13 +49,19 @@ impl Generator<'_> {
             } else {
                 self.choices.below(pools.len() as u32) as usize
             };
-            let is_hostile = self.choices.chance(if place == 0 { 12 } else { 35 });
+            let is_hostile = self.choices.chance(if place == 0 { 15 } else { 45 });
             let mood = if is_hostile { Mood::Hostile } else { Mood::Usual };
             let fields = pools[input].iter().map(|pool| self.draw(pool, mood)).collect();
             events
                 .push(Event { limits, message: Message { input: InputId(input as u32), fields } });
         }
+        if self.has_runaway && !needs::runs_out_of_work(&self.program, &events) {
+            // Only the executor's own budget now stands between a lane that runs ahead and a hang.
+            events.iter_mut().for_each(|event| event.limits.work = AMPLE);
+        }
         let sweeps = match self.theme {
+            // A tight limit changes what later events find, and so how long they take.
+            _ if self.has_runaway => 0,
             Theme::Scalars => self.choices.below(4),
             _ => self.choices.chance(18).into(),
         };

@@ -4,8 +4,8 @@ use lockstep_syntax::Binary::*;
 use lockstep_syntax::{Direction, Expr, StmtKind};
 
 use super::Generator;
-use super::build::{Num, not, select};
-use super::scope::{Holds, Role};
+use super::build::{Num, Range, not, select};
+use super::scope::{Frame, Holds, Role};
 
 /// A counter, and the value of it at which something is to fault.
 type Trigger<'a> = (&'a Num, &'a Num);
@@ -31,7 +31,7 @@ impl Generator<'_> {
     /// A statement that faults in one round: of a hostile event, or one that it never runs in.
     pub fn trap(&mut self) -> Option<()> {
         let counter = self.counter().unwrap_or_else(|| 0.into());
-        match self.choices.weighted(&[5, 3, 2]) {
+        match self.choices.weighted(&[6, 2, 2]) {
             0 => {
                 let hole = self.hole(&counter);
                 self.spring((&counter, &hole));
@@ -49,6 +49,25 @@ impl Generator<'_> {
                 self.when(elsewhere, |g| g.spring((&counter, &moment)));
             }
         }
+        Some(())
+    }
+
+    /// An inner loop that is endless in the rounds after a `break`, which lanes may run ahead into.
+    pub fn runaway(&mut self) -> Option<()> {
+        let counter =
+            self.counter().filter(|_| self.rounds().count() == 1 && self.body.frames.len() == 2)?;
+        // The executor spends its whole budget on each of these, so they are kept rare.
+        self.choices.chance(15).then_some(())?;
+        let last = self.moment(&counter);
+        let first = select(counter.clone().is(Greater, last.clone()), -1.0, counter.clone() % 3);
+        let left = self.bind(first.expr, Holds::Number(Range::below(3)), Role::Fixed);
+        let (body, ()) =
+            self.inside(Frame::of_loop(left.num(), 2), |g| g.assign(left, left.num() - 1));
+        self.emit_loop(StmtKind::While(left.num().is(NotEqual, 0), body));
+        self.pay_looks();
+        let is_last = (counter + left.num()).is(GreaterEqual, last);
+        self.when(is_last, |g| g.emit(StmtKind::Break));
+        self.has_runaway = true;
         Some(())
     }
 

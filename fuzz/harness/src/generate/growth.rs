@@ -13,10 +13,10 @@ use super::swarm::{Rule, always, sometimes};
 static GROWTH: [Rule<(), ()>; 6] = [
     always(3, |g, ()| append(g)),
     sometimes(1, |g, ()| append_the_count(g)),
-    sometimes(3, |g, ()| add_new_keys(g)),
+    sometimes(5, |g, ()| add_new_keys(g)),
     sometimes(4, |g, ()| update_or_insert(g)),
     sometimes(3, |g, ()| first_seen(g)),
-    sometimes(1, |g, ()| append_and_read(g)),
+    sometimes(3, |g, ()| append_and_read(g)),
 ];
 
 static KEYS: [Rule<(), Num>; 6] = [
@@ -43,7 +43,7 @@ static REMOVALS: [Rule<ListId, ()>; 4] = [
         g.guarded(guard, |g| g.observe(position));
         Some(())
     }),
-    always(3, |g, list| {
+    sometimes(5, |g, list| {
         g.insert_anything(list);
         Some(())
     }),
@@ -158,7 +158,13 @@ impl Generator<'_> {
         let roots = self.choices.one_of(&[1, 2, 5, most / 4 + 1]);
         self.counted(0.into(), roots.into(), roots, |g, root| g.insert(queue, root));
         let body = |g: &mut Self, head: Num| {
-            let node = g.index(queue, head).cell(g.lists[queue].columns[0].field);
+            // A body that does not read its item has only the guard to keep it within the queue.
+            let item = g.index(queue, head.clone());
+            let node = if g.choices.chance(25) {
+                head
+            } else {
+                item.cell(g.lists[queue].columns[0].field)
+            };
             let node = g.bind(node.expr, Holds::Number(Range::below(most)), Role::Fixed);
             let node = g.read(node).num();
             if g.choices.chance(50) {
@@ -250,11 +256,24 @@ fn append_the_count(g: &mut Generator) -> Option<()> {
     Some(())
 }
 
-/// An append that the same or the next round reads.
+/// `slot`, but in one round of a hostile event off by `by`.
+fn nudged(g: &mut Generator, slot: Num, by: f64) -> Num {
+    let Some(counter) = g.counter() else { return slot };
+    let hole = g.hole(&counter);
+    select(counter.is(Equal, hole), slot.clone().shifted(by), slot)
+}
+
+/// An append that its round reads back. In a hostile event it asks for the next round's.
 fn append_and_read(g: &mut Generator) -> Option<()> {
     let list = g.bag(Order::Plain);
     g.insert_anything(list);
-    let item = g.end(list);
+    let item = match g.choices.chance(30) {
+        true => g.end(list),
+        false => {
+            let position = nudged(g, g.count(list) - 1, 1.0);
+            g.index(list, position)
+        }
+    };
     g.observe(item.cell(g.lists[list].columns[0].field));
     Some(())
 }
@@ -264,7 +283,10 @@ fn add_new_keys(g: &mut Generator) -> Option<()> {
     let list = g.declare_list(Order::Keyed);
     g.lists[list].note(Usage::Written);
     let counters: Vec<Num> = g.rounds().map(|round| round.counter.clone().rebased()).collect();
-    let serial = counters.into_iter().reduce(|a, b| a * (b.range.most + 1.0) + b);
+    let mut serial = counters.into_iter().reduce(|a, b| a * (b.range.most + 1.0) + b);
+    if g.choices.chance(30) {
+        serial = serial.map(|serial| Num::from(serial.range.most) - serial);
+    }
     let mut slot = match (serial, g.lists[list].name) {
         (Some(serial), ListRef::Local(_)) => serial,
         (Some(serial), _) if g.choices.chance(75) => {
@@ -275,13 +297,27 @@ fn add_new_keys(g: &mut Generator) -> Option<()> {
         }
         _ => g.count(list),
     };
-    if let Some(counter) = g.counter().filter(|_| g.choices.chance(40)) {
-        let back = g.choices.one_of(&[1, 2, g.lanes]);
-        let hole = g.hole(&counter);
-        slot = select(counter.is(Equal, hole), slot.clone() - back, slot);
+    let usual = slot.clone();
+    if g.choices.chance(40) {
+        let by = g.choices.one_of(&[-1.0, 1.0, -f64::from(g.lanes)]);
+        slot = nudged(g, slot, by);
+    } else if let Some(counter) = g.counter().filter(|_| g.choices.chance(50)) {
+        // One key leaves its place for a gap between two others.
+        let (moment, by) = (g.moment(&counter), g.choices.one_of(&[-1.5, 1.5, 0.5]));
+        slot = select(counter.is(Equal, moment), slot.clone().shifted(by), slot);
     }
     let key = g.lists[list].key(slot);
-    g.maybe_masked(30, |g| g.insert(list, key));
+    if g.choices.chance(25) {
+        let by = g.choices.one_of(&[1.0, -1.0]);
+        let slot = nudged(g, usual, by);
+        let wanted = g.bind(g.lists[list].key(slot).expr, Holds::Number(Range::LOOSE), Role::Fixed);
+        let wanted = g.read(wanted).num();
+        let item = g.index(list, wanted);
+        g.insert(list, key);
+        g.observe(item.cell(g.lists[list].columns[0].field));
+    } else {
+        g.maybe_masked(30, |g| g.insert(list, key));
+    }
     Some(())
 }
 

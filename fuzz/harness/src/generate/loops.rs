@@ -14,7 +14,7 @@ static LOOPS: [Rule<(), ()>; 7] = [
     always(5, |g, ()| walk(g)),
     sometimes(6, |g, ()| ragged(g)),
     sometimes(2, |g, ()| counting_while(g)),
-    sometimes(3, |g, ()| shrinking_while(g)),
+    always(4, |g, ()| shrinking_while(g)),
     sometimes(2, |g, ()| g.queue_loop()),
     sometimes(1, |g, ()| moving_bound(g)),
 ];
@@ -127,8 +127,24 @@ impl Generator<'_> {
 
     /// The statements of a loop's body.
     pub fn loop_body(&mut self) {
+        // Long loops are rare, and distances are what most depends on the real lane limit.
+        if self.size > 1000
+            && self.choices.chance(40)
+            && self.stencil().is_some()
+            && self.choices.chance(60)
+        {
+            return;
+        }
         let count = self.choices.between(1, self.style.statements);
         self.statements(count);
+        if self.choices.chance(self.style.exits) {
+            self.pay_looks();
+            if self.choices.chance(50) {
+                self.early_exit();
+            } else {
+                self.maybe_masked(40, |g| _ = g.trap());
+            }
+        }
     }
 }
 

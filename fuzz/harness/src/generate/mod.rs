@@ -11,6 +11,7 @@
 //! | reductions and recurrences | `carried` |
 //! | stores and dependences | `stores` |
 //! | appends, keys, queues, removal | `growth` |
+//! | reading changed lists back | `inspect` |
 //! | `break` and faults | `faults` |
 //! | special operands, the order of faults | `corners` |
 //!
@@ -28,6 +29,7 @@ mod events;
 mod faults;
 mod growth;
 mod id;
+mod inspect;
 mod lists;
 mod loops;
 mod numbers;
@@ -38,7 +40,9 @@ mod swarm;
 
 use arbitrary::Unstructured;
 use lockstep_executor::Level;
-use lockstep_syntax::{Handler, Input, Program, StateId, StateKind, Value, Var, View};
+use lockstep_syntax::{
+    Expr, Handler, Input, Program, StateId, StateKind, StmtKind, Value, Var, View,
+};
 
 use self::build::Range;
 use self::choices::Choices;
@@ -85,6 +89,20 @@ enum Theme {
     Scalars,
 }
 
+/// The values that a case's statements mostly keep and combine.
+#[derive(Clone, Copy, PartialEq)]
+enum Palette {
+    Any,
+    /// Zeros of both signs, whose sums and ties show any change of order.
+    Zeros,
+    /// Nothing but negative numbers, among which a stray zero stands out.
+    Negatives,
+    /// Fractions that are rounded whenever they are added.
+    Fractions,
+    /// Whole numbers of which a few add up to more than 2^53.
+    Vast,
+}
+
 /// The habits that hold throughout one case. Chances are in percent.
 struct Style {
     /// The most levels of operations in a statement's expression.
@@ -99,6 +117,13 @@ struct Style {
     steps: u32,
     /// The chance that a value is observed by appending it, and not by summing it.
     logs: u32,
+    /// The chance that a statement in a loop gets an `if` of its own.
+    masks: u32,
+    /// The chance that a statement in an outermost loop is another loop.
+    nests: u32,
+    /// The chance that a loop's body ends in a `break` or a fault, after its effects.
+    exits: u32,
+    palette: Palette,
     removes: bool,
 }
 
@@ -124,6 +149,8 @@ struct Generator<'a> {
     filling: bool,
     /// An estimate of the rounds of all handlers and views together.
     work: u64,
+    /// Whether a loop is endless in rounds that never run.
+    has_runaway: bool,
 }
 
 impl<'a> Generator<'a> {
@@ -134,10 +161,14 @@ impl<'a> Generator<'a> {
             0 => {
                 (choices.between(5, 24), choices.one_of(&[4, 2, 3, 3, 5, 7, 7, 8, 8, 16, 1, 1024]))
             }
-            1 => {
-                (choices.between(25, 80), choices.one_of(&[7, 8, 15, 16, 17, 31, 32, 33, 64, 1024]))
-            }
-            2 => (choices.between(125, 300), choices.one_of(&[63, 64, 65, 100, 128, 256, 1024])),
+            1 => (
+                if choices.chance(40) { choices.between(62, 66) } else { choices.between(25, 60) },
+                choices.one_of(&[7, 8, 15, 16, 17, 31, 32, 33, 64, 1024]),
+            ),
+            2 => (
+                choices.one_of(&[126, 126, 190, 254]) + choices.below(5),
+                choices.one_of(&[63, 64, 65, 100, 128, 256, 1024]),
+            ),
             _ => (
                 choices.one_of(&[1025, 1030, 1100, 1300, 2049, 2100]),
                 choices.one_of(&[1024, 1024, 1024, 1024, 1023, 512]),
@@ -154,6 +185,16 @@ impl<'a> Generator<'a> {
             tangle: choices.one_of(&[0, 0, 0, 0, 5, 40]),
             steps: choices.one_of(&[0, 0, 8, 35]),
             logs: choices.one_of(&[0, 30, 60, 100]),
+            masks: choices.one_of(&[0, 0, 25, 60]),
+            nests: choices.one_of(&[0, 0, 0, 30, 80]),
+            exits: choices.one_of(&[0, 10, 50]),
+            palette: [
+                Palette::Any,
+                Palette::Zeros,
+                Palette::Negatives,
+                Palette::Fractions,
+                Palette::Vast,
+            ][choices.weighted(&[15, 2, 1, 1, 1])],
             removes: theme == Theme::Lists || (theme == Theme::Scalars && choices.chance(40)),
         };
         Self {
@@ -171,6 +212,7 @@ impl<'a> Generator<'a> {
             nesting: 0,
             filling: false,
             work: 0,
+            has_runaway: false,
         }
     }
 
@@ -187,6 +229,7 @@ impl<'a> Generator<'a> {
         let is_long = self.size > 100;
         let handlers = match self.theme {
             Theme::Scalars => self.choices.between(2, 5),
+            Theme::Lists => self.choices.between(1, 2),
             _ if is_long => 1,
             _ => self.choices.one_of(&[1, 1, 1, 1, 2]),
         };
@@ -197,12 +240,18 @@ impl<'a> Generator<'a> {
             pools.push(Vec::new());
         }
         for _ in 0..self.choices.one_of(&[0, 0, 0, 1, 1, 2]) {
-            self.view();
+            self.view(|g| match g.choices.weighted(&[6, 2, 1]) {
+                0 => g.fold(g.style.depth.min(2)).unwrap_or_else(|| g.value()).expr,
+                1 => g.value().expr,
+                _ => g.test(),
+            });
         }
+        self.inspect_in_views();
         let count = match self.theme {
             Theme::Scalars => handlers * 4,
             _ if is_long => self.choices.between(1, 2),
-            _ => self.choices.between(1, 3),
+            Theme::Lists => self.choices.between(2, 4),
+            _ => self.choices.one_of(&[1, 2, 2, 3, 3]),
         };
         let events = self.events(&pools, count as usize);
         Case { program: self.program, events, tuning }
@@ -244,12 +293,13 @@ impl<'a> Generator<'a> {
                 _ => _ = self.any_loop(),
             }
             self.pay_looks();
+            self.inspect_bags();
             self.lists.forget_usage();
         }
-        if self.choices.chance(if self.theme == Theme::Lists { 40 } else { 12 }) {
+        if self.choices.chance(if self.theme == Theme::Lists { 60 } else { 25 }) {
             // A fault after all the effects leaves the most to roll back.
-            self.trap();
-            self.pay_looks();
+            let commits = self.uniform_flag();
+            self.emit(StmtKind::Require(commits));
         }
         self.publish_own_lists();
         let Body { params, pools, locals, mut frames, .. } = std::mem::take(&mut self.body);
@@ -259,14 +309,10 @@ impl<'a> Generator<'a> {
         pools
     }
 
-    fn view(&mut self) {
+    /// Declares a view of what `write` makes.
+    fn view(&mut self, write: impl FnOnce(&mut Self) -> Expr) {
         self.open(Place::View);
-        let value = match self.choices.weighted(&[6, 2, 1]) {
-            0 => self.fold(self.style.depth.min(2)).unwrap_or_else(|| self.value()).expr,
-            1 => self.value().expr,
-            _ => self.test(),
-        };
-        let name = self.name("v");
+        let (value, name) = (write(self), self.name("v"));
         self.program.views.push(View {
             name,
             locals: std::mem::take(&mut self.body.locals),

@@ -3,10 +3,10 @@
 use lockstep_syntax::Binary::{self, *};
 use lockstep_syntax::{ExprKind, Fold};
 
-use super::Generator;
 use super::build::{Num, Range, select};
 use super::scope::Holds;
 use super::swarm::{Rule, always, sometimes};
+use super::{Generator, Palette};
 
 static LEAVES: [Rule<(), Num>; 9] = [
     always(2, |g, ()| Some(g.constant().into())),
@@ -34,7 +34,7 @@ static OPERATIONS: [Rule<u32, Num>; 19] = [
     sometimes(1, |g, depth| Some(g.number(depth).floor_remainder(g.modulus()))),
     sometimes(2, clamp),
     sometimes(3, |g, depth| Some(select(g.condition(depth), g.number(depth), g.number(depth)))),
-    sometimes(2, |g, _| across_an_edge(g)),
+    sometimes(4, |g, _| across_an_edge(g)),
     sometimes(1, wide_intermediate),
     sometimes(2, |g, _| signed_zero(g)),
     sometimes(2, |g, depth| Some(g.spiked(|g| g.number(depth)))),
@@ -60,8 +60,36 @@ impl Generator<'_> {
     /// A number of the size that this case's statements have, and small enough to be kept.
     pub fn value(&mut self) -> Num {
         let depth = self.choices.between(0, self.style.depth);
-        let value = self.number(depth);
+        let value = match self.style.palette {
+            _ if self.choices.chance(25) => self.number(depth),
+            Palette::Any => self.number(depth),
+            Palette::Zeros => self.zero(),
+            Palette::Negatives => Num::from(-1.0) - self.number(depth).whole() % 50,
+            Palette::Fractions => self.number(depth) * 0.1 + 0.7,
+            Palette::Vast => {
+                self.number(depth).whole() % 7 + self.choices.one_of(&[3e15, 1e15, -4e15])
+            }
+        };
         self.tamed(value)
+    }
+
+    /// A zero whose sign may differ from round to round.
+    pub fn zero(&mut self) -> Num {
+        match self.choices.below(4) {
+            0 => (-0.0).into(),
+            1 => self.number(0).op(Min, -1.0) * 0,
+            _ => select(self.condition(0), 0.0, -0.0),
+        }
+    }
+
+    /// A value to add to what is carried or stored. In a hostile event it may overflow that.
+    pub fn increment(&mut self) -> Num {
+        let value = self.value();
+        let Some(counter) = self.counter().filter(|_| self.choices.chance(14)) else {
+            return value;
+        };
+        let (range, hole) = (value.range, self.hole(&counter));
+        select(counter.is(GreaterEqual, hole), f64::MAX, value).within(range)
     }
 
     /// Keeps a stored value from growing until every later round overflows.
@@ -172,11 +200,15 @@ fn clamp(g: &mut Generator, depth: u32) -> Option<Num> {
 
 /// A value that reaches the edge of a width in some round, or in the last one.
 fn across_an_edge(g: &mut Generator) -> Option<Num> {
-    let counter = g.counter()?;
-    let step = g.choices.one_of(&[1.0, 1.0, -1.0, 3.0, 1000.0]);
-    let early = if g.choices.chance(50) { g.boundary(counter.range.width() as u32) } else { 0 };
-    let at = counter.range.most - f64::from(early);
-    Some(counter.scaled(step).shifted(g.edge() - at * step))
+    let mut rising = g.counter()?;
+    if g.choices.chance(50) {
+        // No longer on a line, so that it is computed lane by lane.
+        rising = rising % g.choices.between(2, 5);
+    }
+    let step = g.choices.one_of(&[1.0, 1.0, 1.0, -1.0, 3.0, 1000.0]);
+    let early = if g.choices.chance(40) { g.boundary(rising.range.width() as u32) } else { 0 };
+    let at = rising.range.most - f64::from(early);
+    Some(rising.scaled(step).shifted(g.edge() - at * step))
 }
 
 /// A result that fits, by way of one that does not.

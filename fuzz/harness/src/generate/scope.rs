@@ -9,10 +9,10 @@ use lockstep_syntax::{
     StmtKind, Type, Value, Var,
 };
 
-use super::Generator;
 use super::build::{Num, Range, node, stmt};
 use super::events::Pool;
 use super::lists::{Item, ListId};
+use super::{Generator, Palette};
 
 /// Words of the grammar that are not reserved, and so must work as names.
 const WORDS: [&str; 16] = [
@@ -46,6 +46,8 @@ pub(super) struct Frame {
     pub repeats: Vec<Num>,
     /// Set if this is the body of a loop or fold.
     pub round: Option<Round>,
+    /// The depth of the block that declares what the code here carries from round to round.
+    pub home: usize,
 }
 
 #[derive(Clone)]
@@ -157,8 +159,7 @@ impl Generator<'_> {
 
     /// A state or local that outlives the rounds of an open loop.
     pub fn carried(&mut self, first: Value, holds: Holds, role: Role) -> Binding {
-        let loops: Vec<usize> = self.loop_depths().collect();
-        let depth = self.choices.any_of(loops).map_or(0, |depth| depth - 1);
+        let depth = self.frame().home;
         self.at_depth(depth, |g| {
             if depth == 0 && g.choices.chance(50) {
                 let var = Var::State(g.state("s", StateKind::Scalar(first)));
@@ -176,7 +177,16 @@ impl Generator<'_> {
 
     /// A carried number of which nothing is known.
     pub fn carried_number(&mut self, role: Role) -> Binding {
-        let first = if self.choices.chance(55) { self.constant() } else { 0.0 };
+        let first = match self.style.palette {
+            Palette::Zeros => self.choices.one_of(&[-0.0, -0.0, 0.0]),
+            _ if self.choices.chance(55) => self.constant(),
+            _ => 0.0,
+        };
+        self.carried_from(first, role)
+    }
+
+    /// The same, from a chosen first value.
+    pub fn carried_from(&mut self, first: f64, role: Role) -> Binding {
         self.carried(Value::Number(first), Holds::Number(Range::LOOSE), role)
     }
 
@@ -240,7 +250,10 @@ impl Generator<'_> {
     /// Opens `frame` for as long as `write` runs.
     pub fn inside<T>(&mut self, frame: Frame, write: impl FnOnce(&mut Self) -> T) -> (Block, T) {
         let is_loop = frame.round.is_some();
-        self.body.frames.push(frame);
+        // An inner loop carries values either through its own rounds alone, or through the whole nest.
+        let is_own = is_loop && (!self.in_loop() || self.choices.chance(50));
+        let home = if is_own { self.body.frames.len() - 1 } else { self.frame().home };
+        self.body.frames.push(Frame { home, ..frame });
         if is_loop {
             self.work += u64::from(self.runs());
         }

@@ -2,26 +2,27 @@
 
 use lockstep_syntax::{Expr, StateKind, StmtKind, Value, Var};
 
-use super::Generator;
 use super::access::Guarded;
 use super::build::{Num, Range, select, stmt};
 use super::lists::Item;
 use super::scope::{Binding, Holds, Role};
 use super::swarm::{Rule, always, sometimes};
+use super::{Generator, Palette};
 
-static STATEMENTS: [Rule<(), ()>; 15] = [
+static STATEMENTS: [Rule<(), ()>; 16] = [
     always(3, |g, ()| temporary(g)),
     always(3, |g, ()| branch(g)),
     sometimes(1, |g, ()| flag(g)),
     sometimes(2, |g, ()| named_item(g)),
     sometimes(2, |g, ()| reassignment(g)),
-    sometimes(6, |g, ()| g.reduction()),
+    sometimes(7, |g, ()| g.reduction()),
     sometimes(5, |g, ()| g.recurrence()),
-    sometimes(7, |g, ()| g.store()),
+    sometimes(9, |g, ()| g.store()),
     sometimes(6, |g, ()| g.growth()),
     sometimes(5, |g, ()| g.any_loop()),
     sometimes(2, |g, ()| g.early_exit()),
-    sometimes(2, |g, ()| g.trap()),
+    sometimes(3, |g, ()| g.trap()),
+    sometimes(1, |g, ()| g.runaway()),
     sometimes(1, |g, ()| if g.style.removes { g.removal() } else { None }),
     sometimes(1, |g, ()| g.choices.chance(30).then(|| g.corner())?),
     always(1, |g, ()| {
@@ -49,7 +50,24 @@ impl Generator<'_> {
             if self.style.removes && self.choices.chance(25) && self.removal().is_some() {
                 continue;
             }
-            self.apply(&STATEMENTS, ()).or_else(|| temporary(self));
+            let loops = self.rounds().count();
+            if loops == 1 && self.choices.chance(self.style.nests) && self.any_loop().is_some() {
+                continue;
+            }
+            self.maybe_masked(if loops > 0 { self.style.masks } else { 0 }, |g| {
+                g.favoured(loops).or_else(|| g.apply(&STATEMENTS, ())).or_else(|| temporary(g));
+            });
+        }
+    }
+
+    /// At times, the kind of statement that has most to go wrong here, inside so many `loops`.
+    fn favoured(&mut self, loops: usize) -> Option<()> {
+        if loops > 0 && self.style.palette != Palette::Any && self.choices.chance(50) {
+            self.reduction()
+        } else if loops > 1 && self.choices.chance(45) {
+            if self.choices.chance(50) { self.reduction() } else { self.recurrence() }
+        } else {
+            None
         }
     }
 

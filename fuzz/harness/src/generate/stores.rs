@@ -10,16 +10,15 @@ use super::lists::{Item, ListId};
 use super::scope::{Holds, Role};
 use super::swarm::{Rule, always, sometimes};
 
-static STORES: [Rule<(), ()>; 10] = [
+static STORES: [Rule<(), ()>; 9] = [
     always(4, |g, ()| plain(g)),
     sometimes(1, |g, ()| flag(g)),
     sometimes(5, |g, ()| into_a_cell(g)),
-    sometimes(6, |g, ()| stencil(g)),
+    sometimes(5, |g, ()| g.stencil()),
+    sometimes(8, |g, ()| aliases(g)),
     sometimes(2, |g, ()| relaxation(g)),
     sometimes(2, |g, ()| cycle(g)),
     sometimes(2, |g, ()| neighbours(g)),
-    sometimes(2, |g, ()| read_back(g)),
-    sometimes(1, |g, ()| overwritten_after_a_read(g)),
     sometimes(2, |g, ()| crossing(g)),
 ];
 
@@ -29,11 +28,12 @@ impl Item {
     }
 }
 
-/// Cells that a loop goes along at one stride, with room for an offset of up to `reach`.
+/// Cells that a loop goes along at one stride, with room for offsets up to 3 and `distance`.
 struct Track {
     list: ListId,
     along: Num,
-    reach: u32,
+    /// Around 0, or around the lane limit.
+    distance: u32,
 }
 
 impl Generator<'_> {
@@ -47,10 +47,41 @@ impl Generator<'_> {
 
     /// `item.field = item.field op value`
     pub fn update(&mut self, item: &Item, field: FieldId) {
-        let value = if self.choices.chance(30) { 1.into() } else { self.value() };
+        // The larger constants take a cell past a width in a few updates, and not in one.
+        let constant = self.choices.one_of(&[1, 1, 50, 100, 20_000, 1_000_000_000]);
+        let value = if self.choices.chance(50) { constant.into() } else { self.increment() };
         let op = self.choices.one_of(&[Add, Add, Add, Add, Subtract, Min, Max]);
         let (a, b) = self.choices.either_way(item.cell(field), value);
         self.set(item, field, a.op(op, b));
+    }
+
+    /// Reads and writes of one column along one track.
+    pub fn stencil(&mut self) -> Option<()> {
+        let track = self.track()?;
+        let field = self.writable_field(track.list, Type::Number)?;
+        for _ in 0..self.choices.one_of(&[1, 1, 1, 2]) {
+            let (from, to) = self.pair_on_track(&track);
+            let mut old = from.cell(field);
+            if self.choices.chance(30) {
+                old = (old + self.on_track(&track).cell(field)) / 2;
+            }
+            let new = self.derived(old);
+            self.maybe_masked(20, |g| g.set(&to, field, new));
+        }
+        Some(())
+    }
+
+    /// A value that mostly differs from round to round and from event to event, so that a store
+    /// that is lost, or not rolled back, shows.
+    fn stored_value(&mut self) -> Num {
+        let mut value = self.value();
+        if self.choices.chance(35) {
+            value = value + self.sent(vec![1.0, 2.0, 3.0, 4.0, 5.0], Vec::new());
+        }
+        let counters: Vec<Num> = self.rounds().map(|round| round.counter.clone()).collect();
+        counters.into_iter().fold(value, |value, counter| {
+            if self.choices.chance(30) { value * 2 + counter } else { value }
+        })
     }
 
     /// An item to store into, and one of its fields.
@@ -71,17 +102,31 @@ impl Generator<'_> {
             1 => Num::from(counter.range.most) - counter,
             _ => (counter.rebased() * self.stride()).rebased(),
         };
-        let far = self.lanes < self.size && self.choices.chance(40);
-        let reach = if far { self.lanes + 1 } else { 3 };
-        let list = self.table(along.range.most.min(1e6) as u32 + 1 + reach)?;
-        Some(Track { list, along, reach })
+        let is_far =
+            self.lanes < self.size && self.choices.chance(if self.size > 1000 { 85 } else { 40 });
+        let distance = match is_far {
+            true => self.lanes + self.choices.one_of(&[0, 0, 1, 2]) - 1,
+            false => self.choices.between(1, 3),
+        };
+        let list = self.table(along.range.most.min(1e6) as u32 + 1 + distance.max(3))?;
+        Some(Track { list, along, distance })
     }
 
-    /// An item on the track. Two of them lie at a distance around 0, or around the lane limit.
     fn on_track(&mut self, track: &Track) -> Item {
-        let offsets = [0, 0, 0, 1, 2, track.reach - 2, track.reach - 1, track.reach].map(f64::from);
-        let offsets = [self.choices.one_of(&offsets), self.choices.one_of(&offsets)];
-        let slot = match self.choices.chance(40) {
+        let offset = self.choices.one_of(&[0, 0, 1, track.distance]);
+        self.at_offset(track, offset)
+    }
+
+    /// An item to read and one to write, at the track's distance. The write is mostly ahead.
+    fn pair_on_track(&mut self, track: &Track) -> (Item, Item) {
+        let (behind, ahead) = (self.at_offset(track, 0), self.at_offset(track, track.distance));
+        self.choices.either_way(behind, ahead)
+    }
+
+    /// The item at `offset`, or in some events at another.
+    fn at_offset(&mut self, track: &Track, offset: u32) -> Item {
+        let offsets = [offset, offset, self.choices.below(4)].map(f64::from);
+        let slot = match self.choices.chance(30) {
             true => track.along.clone() + self.uniform(&offsets),
             false => track.along.clone().shifted(offsets[0]),
         };
@@ -101,7 +146,7 @@ impl Generator<'_> {
 
 fn plain(g: &mut Generator) -> Option<()> {
     let (Guarded { guard, item }, field) = g.target(Type::Number)?;
-    let value = g.value();
+    let value = g.stored_value();
     g.guarded(guard, |g| g.set(&item, field, value));
     Some(())
 }
@@ -115,7 +160,14 @@ fn flag(g: &mut Generator) -> Option<()> {
 
 /// Sums and extremes into cells that many rounds share.
 fn into_a_cell(g: &mut Generator) -> Option<()> {
-    let (Guarded { guard, mut item }, field) = g.target(Type::Number)?;
+    let (Guarded { guard, mut item }, field) = if g.choices.chance(40) {
+        g.target(Type::Number)?
+    } else {
+        let cells = g.choices.between(1, 4);
+        let (list, slot) = (g.table(cells)?, g.slot(cells));
+        let item = g.index(list, g.lists[list].key(slot));
+        (Guarded { guard: None, item }, g.writable_field(list, Type::Number)?)
+    };
     g.guarded(guard, |g| {
         if g.choices.chance(30) {
             let name = g.bind(item.expr, Holds::Item(item.list), Role::Fixed);
@@ -126,26 +178,11 @@ fn into_a_cell(g: &mut Generator) -> Option<()> {
     Some(())
 }
 
-/// Reads and writes of one column along one track.
-fn stencil(g: &mut Generator) -> Option<()> {
-    let track = g.track()?;
-    let field = g.writable_field(track.list, Type::Number)?;
-    for _ in 0..g.choices.one_of(&[1, 1, 1, 2]) {
-        let mut old = g.on_track(&track).cell(field);
-        if g.choices.chance(30) {
-            old = (old + g.on_track(&track).cell(field)) / 2;
-        }
-        let (new, item) = (g.derived(old), g.on_track(&track));
-        g.maybe_masked(20, |g| g.set(&item, field, new));
-    }
-    Some(())
-}
-
 /// `if offer > cell { cell = offer }`, where the offer comes from another cell: dynamic programming.
 fn relaxation(g: &mut Generator) -> Option<()> {
     let track = g.track()?;
     let field = g.writable_field(track.list, Type::Number)?;
-    let (from, to) = (g.on_track(&track), g.on_track(&track));
+    let (from, to) = g.pair_on_track(&track);
     let offer = from.cell(field) + g.number(0);
     let offer = g.maybe_named(offer);
     let test = offer.clone().is(g.choices.one_of(&[Greater, Less]), to.cell(field));
@@ -178,26 +215,53 @@ fn neighbours(g: &mut Generator) -> Option<()> {
     Some(())
 }
 
-/// A store that the same round reads again.
-fn read_back(g: &mut Generator) -> Option<()> {
-    let (Guarded { guard, item }, field) = g.target(Type::Number)?;
-    g.guarded(guard, |g| {
-        let value = g.value();
-        g.maybe_masked(40, |g| g.set(&item, field, value));
-        g.bind(item.field(field), Holds::Number(Range::LOOSE), Role::Fixed);
-    });
+/// Reads, stores and updates in any order, of a few cells of one column that may be the same.
+fn aliases(g: &mut Generator) -> Option<()> {
+    let track = g.track()?;
+    let field = g.writable_field(track.list, Type::Number)?;
+    let mut items = Vec::new();
+    for _ in 0..g.choices.between(1, 2) {
+        items.push(if g.choices.chance(50) {
+            g.on_track(&track)
+        } else {
+            g.item_of(track.list).item
+        });
+    }
+    for _ in 0..g.choices.between(1, 4) {
+        if g.room() < 3 || !g.choices.chance(35) {
+            g.maybe_masked(15, |g| access(g, &items, field));
+            continue;
+        }
+        let trips = if g.choices.chance(30) { g.slot(4) } else { g.choices.between(2, 3).into() };
+        g.counted(0.into(), trips, 3, |g, inner| {
+            let mut items = items.clone();
+            if g.choices.chance(50) {
+                // A window that slides with the outer loop, so that its rounds overlap.
+                items.push(
+                    g.index(track.list, g.lists[track.list].key(track.along.clone() + inner)),
+                );
+                if g.choices.chance(60) {
+                    items.drain(..items.len() - 1);
+                }
+            }
+            for _ in 0..g.choices.between(1, 2) {
+                access(g, &items, field);
+            }
+        });
+    }
     Some(())
 }
 
-/// A value that is read, then overwritten in its cell, and only then used.
-fn overwritten_after_a_read(g: &mut Generator) -> Option<()> {
-    let track = g.track()?;
-    let field = g.writable_field(track.list, Type::Number)?;
-    let (read, written) = (g.on_track(&track), g.on_track(&track));
-    let value = g.value();
-    g.bind(read.field(field), Holds::Number(Range::LOOSE), Role::Fixed);
-    g.set(&written, field, value);
-    Some(())
+fn access(g: &mut Generator, items: &[Item], field: FieldId) {
+    let item = g.choices.one_of(items);
+    match g.choices.below(3) {
+        0 => _ = g.bind(item.field(field), Holds::Number(Range::LOOSE), Role::Fixed),
+        1 => g.update(&item, field),
+        _ => {
+            let value = g.stored_value();
+            g.set(&item, field, value);
+        }
+    }
 }
 
 /// A read and a write of one column that move differently: they cross, or one stands still.

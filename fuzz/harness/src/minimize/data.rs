@@ -2,12 +2,12 @@
 
 use lockstep_executor::MAX_LANES;
 use lockstep_reference::Reference;
-use lockstep_syntax::{Data, ExprKind, FaultKind, Limits, ParamType, StateKind, Value};
+use lockstep_syntax::{Data, ExprKind, Limits, ParamType, StateKind, Value};
 
 use super::tree::{self, Owner};
 use crate::case::{Case, Event};
 use crate::needs::Resource;
-use crate::oracle::{Observation, Runner};
+use crate::oracle::Runner;
 
 /// Numbers up to this one are likely to be counts, and are searched for their least value.
 const COUNTS: f64 = 4096.0;
@@ -58,16 +58,6 @@ pub(super) fn simplify_event(case: &Case, site: usize) -> Option<Vec<Case>> {
 pub(super) fn work_done(case: &Case) -> Vec<u64> {
     let mut reference = Reference::new(&case.program);
     case.events.iter().map(|event| Runner::send(&mut reference, event).work).collect()
-}
-
-/// Whether an event or a view meets its work limit on the reference.
-pub(super) fn runs_out_of_work(case: &Case) -> bool {
-    let mut reference = Reference::new(&case.program);
-    case.events.iter().any(|event| {
-        let Observation { ending, values } = Observation::of(&mut reference, &case.program, event);
-        let mut faults = values.into_iter().filter_map(Result::err).chain(ending.fault);
-        faults.any(|fault| fault.kind == FaultKind::Work)
-    })
 }
 
 /// A limit of the last event that is within 1 of its need. Almost any edit would move the need,

@@ -96,6 +96,10 @@ pub fn minimize(
     found
 }
 
+fn runs_out_of_work(case: &Case) -> bool {
+    crate::needs::runs_out_of_work(&case.program, &case.events)
+}
+
 /// How long a candidate may take before it counts as hung: a multiple of the slowest answer so far.
 #[derive(Clone, Copy)]
 struct Patience {
@@ -160,6 +164,9 @@ struct Search<'a> {
     best: Minimized,
     size: Size,
     tie: Option<Tie>,
+    /// The work limit to run candidates under, if the bug needs more room than the case's own work.
+    /// They keep a low one meanwhile, and one that reaches it is never run.
+    ample: Option<u64>,
     /// The hashes of the texts that did not show the bug.
     refuted: HashSet<u64>,
     patience: Option<Patience>,
@@ -176,11 +183,21 @@ impl<'a> Search<'a> {
         let Some(case) = case.clone().checked() else { return Ok(None) };
         let (size, slowest) = (Size::of(&case), Duration::from_millis(10));
         let best = Minimized { case, finding: finding.clone(), candidates: 0 };
-        let mut search =
-            Self { engine, best, size, tie: None, refuted: HashSet::new(), patience, slowest };
+        let mut search = Self {
+            engine,
+            best,
+            size,
+            tie: None,
+            ample: None,
+            refuted: HashSet::new(),
+            patience,
+            slowest,
+        };
         match search.all_steps() {
             Ok(false) => Ok(None),
-            Ok(true) | Err(Error::Interrupted) => Ok(Some(search.best)),
+            Ok(true) | Err(Error::Interrupted) => {
+                Ok(Some(Minimized { case: search.as_run(&search.best.case), ..search.best }))
+            }
             Err(error) => Err(error),
         }
     }
@@ -198,7 +215,7 @@ impl<'a> Search<'a> {
             while self.round(cleaning)? {}
         }
         self.settle_the_settings()?;
-        if !data::runs_out_of_work(&self.best.case) {
+        if self.ample.is_none() && !runs_out_of_work(&self.best.case) {
             let default = Limits::default().work;
             self.attempt(|case| {
                 case.events.iter_mut().for_each(|event| event.limits.work = default)
@@ -215,10 +232,24 @@ impl<'a> Search<'a> {
             .sum::<u64>()
             .saturating_mul(4)
             .saturating_add(10_000);
-        self.attempt(|case| {
+        let bound = |case: &mut Case| {
             case.events.iter_mut().for_each(|event| event.limits.work = event.limits.work.min(most))
-        })?;
+        };
+        if !self.attempt(bound)? && !runs_out_of_work(&self.best.case.edited(bound)) {
+            self.ample = self.best.case.events.iter().map(|event| event.limits.work).max();
+            bound(&mut self.best.case);
+            self.size = Size::of(&self.best.case);
+        }
         Ok(())
+    }
+
+    /// A candidate as the engine gets it.
+    fn as_run(&self, case: &Case) -> Case {
+        case.edited(|case| {
+            case.events
+                .iter_mut()
+                .for_each(|event| event.limits.work = self.ample.unwrap_or(event.limits.work))
+        })
     }
 
     /// Takes the lowest vector level and the default selection mode, if the bug shows there too.
@@ -319,9 +350,9 @@ impl<'a> Search<'a> {
     }
 
     fn test(&mut self, case: Case) -> Result<bool> {
-        let text = case.to_string();
+        let text = self.as_run(&case).to_string();
         let hash = stable_hash(&text);
-        if self.refuted.contains(&hash) {
+        if self.refuted.contains(&hash) || (self.ample.is_some() && runs_out_of_work(&case)) {
             return Ok(false);
         }
         self.best.candidates += 1;
