@@ -5,8 +5,9 @@
 
 use super::compute::interval;
 use super::forms::{Live, line};
-use super::machine::{Cause, Cut, Machine, Stop};
+use super::machine::{Cause, Cut, Machine, Stop, Stopped};
 use super::pool::{Form, Val};
+use crate::frame::Reg;
 use crate::kernels::{self, Congruence, Floats, Ints, Step};
 use crate::number::{EXACT, Range, floor, low_int};
 use crate::plan::{Arith, Combine, Family, Id, Instr, Op, Sequence, Slot};
@@ -25,21 +26,67 @@ fn identity(combine: Combine) -> Option<f64> {
 }
 
 impl<P: Probe> Machine<'_, '_, P> {
-    #[inline(always)]
+    #[inline(never)]
     pub fn reduce(
         &mut self,
         instr: &Instr,
         var: Id,
         steps: Id,
         sequence: Sequence,
-    ) -> Result<(), Stop> {
+    ) -> Result<(), Stopped> {
         let (reg, combines) =
             (self.plan.vars[usize::from(var)], &*self.plan.steps[usize::from(steps)]);
         self.has_effects = true;
         let mut mass = self.scratch.vars[usize::from(var)].mass;
-        self.frame[reg] = self.fold(combines, &instr.args, self.frame[reg], &mut mass, sequence)?;
+        if instr.joins_next && !self.world.probe.sees_passes() || !self.scratch.sums.is_empty() {
+            match self.exact_sum(combines, &instr.args, self.frame[reg], &mut mass) {
+                Some(total) => self.frame[reg] = total,
+                None => self.queue_sum(reg, combines[0], instr),
+            }
+            if !instr.joins_next || self.scratch.sums.len() == kernels::JOINED {
+                self.run_sums()?;
+            }
+        } else {
+            self.frame[reg] =
+                self.fold(combines, &instr.args, self.frame[reg], &mut mass, sequence)?;
+        }
         self.scratch.vars[usize::from(var)].mass = mass;
         Ok(())
+    }
+
+    /// Sets aside a sum that must go in order, to run beside the next ones: each addition waits
+    /// for the one before it, and meanwhile another sum's can run.
+    fn queue_sum(&mut self, reg: Reg, combine: Combine, instr: &Instr) {
+        let (operand, mask) = (self.get(instr.first_args[0]), self.get(instr.first_args[1]));
+        let terms = self.keeping(|this| {
+            let live = this.select(
+                &mask,
+                &operand,
+                &Val::uniform(identity(combine).expect("it is a sum")),
+            );
+            if live.form() == Form::Floats { live } else { this.copy_as_floats(&live) }
+        });
+        self.scratch.sums.push((reg, terms, self.scratch.pool.held));
+        self.scratch.pool.held |= terms.buffers();
+    }
+
+    fn run_sums(&mut self) -> Result<(), Stopped> {
+        let Some(&(_, first, held)) = self.scratch.sums.first() else { return Ok(()) };
+        self.mark(Mark::SumsJoined);
+        let (mut totals, mut terms) =
+            ([0.0; kernels::JOINED], [first.lanes(self.space.lanes); kernels::JOINED]);
+        for (index, (reg, val, _)) in self.scratch.sums.iter().enumerate() {
+            (totals[index], terms[index]) = (self.frame[*reg], val.lanes(self.space.lanes));
+        }
+        let totals = kernels::sum_in_order(self.cpu, terms, totals);
+        self.scratch.pool.held = held;
+        let are_finite = totals[..self.scratch.sums.len()].iter().all(|total| total.is_finite());
+        self.scratch
+            .sums
+            .drain(..)
+            .zip(totals)
+            .for_each(|((reg, ..), total)| self.frame[reg] = total);
+        if are_finite { Ok(()) } else { Err(self.stop(Stop::Failed)) }
     }
 
     /// What steps, each an operand and a mask, make of `start`.
@@ -54,7 +101,7 @@ impl<P: Probe> Machine<'_, '_, P> {
         start: f64,
         mass: &mut f64,
         sequence: Sequence,
-    ) -> Result<f64, Stop> {
+    ) -> Result<f64, Stopped> {
         let any_order = match Combine::family_of(combines) {
             Some(Family::Sum) => self.exact_sum(combines, args, start, mass),
             Some(Family::Last) => Some(self.last(args, start, mass, sequence)),
@@ -183,10 +230,10 @@ impl<P: Probe> Machine<'_, '_, P> {
         start: f64,
         mass: &mut f64,
         sequence: Sequence,
-    ) -> Result<f64, Stop> {
+    ) -> Result<f64, Stopped> {
         if sequence == Sequence::Shuffled {
             self.mark(Mark::FoldNeedsOrder);
-            return Err(Stop::Failed);
+            return Err(self.stop(Stop::Failed));
         }
         *mass = EXACT;
         self.gather_steps(combines, args);
@@ -194,7 +241,10 @@ impl<P: Probe> Machine<'_, '_, P> {
         kernels::fold_steps(self.cpu, &self.scratch.steps, start, self.space.lanes).map_err(
             |lane| {
                 self.mark(Mark::FoldFault);
-                Stop::Cut(Cut { lane: self.space.round(lane) as u16, cause: Cause::Round })
+                self.stop(Stop::Cut(Cut {
+                    lane: self.space.round(lane) as u16,
+                    cause: Cause::Round,
+                }))
             },
         )
     }
@@ -225,7 +275,8 @@ impl<P: Probe> Machine<'_, '_, P> {
     }
 
     /// The value as each lane's round begins, and past the lanes its value after the last.
-    pub fn scan(&mut self, instr: &Instr, steps: Id) -> Result<Val, Stop> {
+    #[inline(never)]
+    pub fn scan(&mut self, instr: &Instr, steps: Id) -> Result<Val, Stopped> {
         let combines = &*self.plan.steps[usize::from(steps)];
         let (start, args) = instr.args.split_last().expect("a scan has a start");
         let start = self.get(*start).base();
@@ -284,7 +335,7 @@ impl<P: Probe> Machine<'_, '_, P> {
         }
         if step.is_uniform() {
             self.mark(Mark::ScanAsLine);
-            return line(start, step.base(), lanes + 1);
+            return line(start, step.base(), lanes as f64);
         }
         let steps = self.range(&step).join(Range::ZERO);
         let range = interval(
@@ -323,7 +374,7 @@ impl<P: Probe> Machine<'_, '_, P> {
         if operand.form() == Form::Line
             && (operand.base() - operand.stride()).to_bits() == start.to_bits()
         {
-            return line(start, operand.stride(), lanes + 1);
+            return line(start, operand.stride(), lanes as f64);
         }
         let range = self
             .range(operand)
@@ -391,7 +442,8 @@ impl<P: Probe> Machine<'_, '_, P> {
     }
 
     /// Runs a chain's steps once per lane, and keeps each of its variables as a scan would.
-    pub fn chain(&mut self, instr: &Instr, id: Id) -> Result<(), Stop> {
+    #[inline(never)]
+    pub fn chain(&mut self, instr: &Instr, id: Id) -> Result<(), Stopped> {
         self.mark(Mark::Chain);
         let (chain, lanes) = (&self.plan.chains[usize::from(id)], self.space.lanes);
         let mut regs = [0.0; 256];

@@ -2,15 +2,22 @@
 //! operands' ranges prove exact.
 
 use super::forms::{Live, line};
-use super::machine::{Machine, Stop};
+use super::machine::{Machine, Stopped};
 use super::pool::{Form, Val};
 use crate::kernels::{self, Divisor};
 use crate::number::{EXACT, Range, floor, low_int, max, min};
-use crate::plan::{Arith, Compare, Logic};
+use crate::plan::{Arith, Compare, Instr, Kind, Logic};
 use crate::probe::{Bug, Mark, Probe};
 
 /// Ranges this far past 4 bytes are not worth trying in 4 bytes.
 const HOPELESS: f64 = (1u64 << 40) as f64;
+
+/// Whether the sign of a zero in a result can be seen.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum ZeroSign {
+    Matters,
+    Moot,
+}
 
 /// Whether a product of numbers in these ranges could be negative zero.
 #[inline(always)]
@@ -41,8 +48,7 @@ fn is_power_of_two(x: f64) -> bool {
 }
 
 impl<P: Probe> Machine<'_, '_, P> {
-    #[inline(always)]
-    pub fn arith(&mut self, op: Arith, a: &Val, b: &Val, mask: &Val) -> Result<Val, Stop> {
+    pub fn arith(&mut self, op: Arith, a: &Val, b: &Val, mask: &Val) -> Result<Val, Stopped> {
         if a.is_uniform() && b.is_uniform() {
             return self.checked(op.apply(a.base(), b.base()), mask);
         }
@@ -52,12 +58,58 @@ impl<P: Probe> Machine<'_, '_, P> {
         {
             return Ok(line);
         }
-        self.arith_in_lanes(op, a, b, mask)
+        self.arith_in_lanes(op, a, b, mask, ZeroSign::Matters)
+    }
+
+    /// An add, subtract or multiply that the plan has as uniform or affine, unless it is not that simple.
+    #[inline(always)]
+    pub fn scalar_step(&mut self, kind: Kind, op: Arith, a: &Val, b: &Val) -> Option<Val> {
+        match kind {
+            Kind::Uniform => {
+                Some(op.apply(a.base(), b.base())).filter(|x| x.is_finite()).map(Val::uniform)
+            }
+            Kind::Affine
+                if a.is_scalar() && b.is_scalar() && !(a.is_uniform() && b.is_uniform()) =>
+            {
+                self.arith_on_lines(op, a, b)
+            }
+            _ => None,
+        }
+    }
+
+    #[inline(never)]
+    pub fn arith_step(&mut self, instr: &Instr, op: Arith) -> Result<(), Stopped> {
+        let [a, b, mask] = [instr.first_args[0], instr.first_args[1], instr.mask]
+            .map(|slot| self.scratch.pool.peek(slot));
+        let result = if a.is_scalar() && b.is_scalar() {
+            self.arith(op, a, b, mask)?
+        } else {
+            self.arith_in_lanes(op, a, b, mask, self.zero_sign(instr))?
+        };
+        self.set(instr.to, result);
+        Ok(())
+    }
+
+    /// A product's third operand is what it is added to. If that is never negative zero, the sum
+    /// is the same whichever zero the product is.
+    #[inline(always)]
+    fn zero_sign(&self, instr: &Instr) -> ZeroSign {
+        let is_safe = |val: &Val| {
+            if val.is_uniform() {
+                val.base().to_bits() != (-0f64).to_bits()
+            } else {
+                self.bounds(val).is_exact()
+            }
+        };
+        let is_moot = instr.args.len() > 2
+            && (is_safe(self.scratch.pool.peek(instr.first_args[2]))
+                || self.planted(Bug::ZeroSignAlwaysMoot));
+        if is_moot { ZeroSign::Moot } else { ZeroSign::Matters }
     }
 
     /// A uniform result, which is a fault in every live lane if it is not finite.
     #[inline(always)]
-    pub fn checked(&mut self, x: f64, mask: &Val) -> Result<Val, Stop> {
+    pub fn checked(&mut self, x: f64, mask: &Val) -> Result<Val, Stopped> {
         if x.is_finite() {
             return Ok(Val::uniform(x));
         }
@@ -67,7 +119,7 @@ impl<P: Probe> Machine<'_, '_, P> {
 
     #[inline(always)]
     fn arith_on_lines(&mut self, op: Arith, a: &Val, b: &Val) -> Option<Val> {
-        let places = self.space.places;
+        let places = self.space.last_place;
         let (uniform, other) = if a.is_uniform() { (a, b) } else { (b, a) };
         let by = Range::of(uniform.base());
         match op {
@@ -88,7 +140,15 @@ impl<P: Probe> Machine<'_, '_, P> {
         }
     }
 
-    fn arith_in_lanes(&mut self, op: Arith, a: &Val, b: &Val, mask: &Val) -> Result<Val, Stop> {
+    #[inline(always)]
+    fn arith_in_lanes(
+        &mut self,
+        op: Arith,
+        a: &Val,
+        b: &Val,
+        mask: &Val,
+        sign: ZeroSign,
+    ) -> Result<Val, Stopped> {
         match op {
             Arith::Divide
                 if b.is_uniform()
@@ -124,9 +184,14 @@ impl<P: Probe> Machine<'_, '_, P> {
             return self.in_floats(op, a, b, mask, Range::ANY);
         }
         let result = interval(op, x, y);
-        let has_signs = op == Arith::Multiply
+        let mut has_signs = op == Arith::Multiply
             && may_lose_zero_sign(x, y)
             && !self.planted(Bug::IntsLoseZeroSign);
+        if has_signs && sign == ZeroSign::Moot && x.fits_int() && y.fits_int() && result.fits_int()
+        {
+            self.mark(Mark::ZeroSignMoot);
+            has_signs = false;
+        }
         if x.fits_int() && y.fits_int() && result.magnitude() < HOPELESS {
             let (a, b, mut out) = (self.ints(a), self.ints(b), self.fresh());
             let room = Range {
@@ -162,7 +227,7 @@ impl<P: Probe> Machine<'_, '_, P> {
         b: &Val,
         mask: &Val,
         range: Range,
-    ) -> Result<Val, Stop> {
+    ) -> Result<Val, Stopped> {
         let (a, b, mut out) = (self.floats(a), self.floats(b), self.fresh());
         if !kernels::arith_floats(self.cpu, op, a, b, out.lanes()) {
             self.troubled(out.lanes(), mask)?;
@@ -172,7 +237,7 @@ impl<P: Probe> Machine<'_, '_, P> {
 
     /// Ends the batch before the first live lane that is not finite, and zeroes the others.
     #[cold]
-    fn troubled(&mut self, values: &mut [f64], mask: &Val) -> Result<(), Stop> {
+    fn troubled(&mut self, values: &mut [f64], mask: &Val) -> Result<(), Stopped> {
         let mut bad = self.fresh();
         let count = kernels::zero_troubles(self.cpu, values, bad.lanes());
         let live = self.logic(Logic::And, mask, &bad.into_mask(count));
@@ -187,7 +252,8 @@ impl<P: Probe> Machine<'_, '_, P> {
 
     /// `%`, and the two forms with `floor`. For exact numbers and a positive divisor, the floor of
     /// the rounded quotient is the true one, so all three come from it.
-    fn divide(&mut self, op: Arith, a: &Val, b: &Val, mask: &Val) -> Result<Val, Stop> {
+    #[inline(never)]
+    fn divide(&mut self, op: Arith, a: &Val, b: &Val, mask: &Val) -> Result<Val, Stopped> {
         let mut exact =
             |val: &Val| if self.range(val).is_exact() { *val } else { self.measured(*val) };
         let (a, b) = (&exact(a), &exact(b));
@@ -246,7 +312,7 @@ impl<P: Probe> Machine<'_, '_, P> {
     }
 
     /// A value whose live lanes are exact, with no sign on a zero; the batch ends before any other.
-    pub fn exact(&mut self, a: &Val, mask: &Val) -> Result<Val, Stop> {
+    pub fn exact(&mut self, a: &Val, mask: &Val) -> Result<Val, Stopped> {
         if self.range(a).is_exact() {
             return Ok(*a);
         }

@@ -2,15 +2,12 @@
 //!
 //! Two accesses to one cell, one of them a write, are *out of order* if the later round's ran
 //! first. The batch is cut before that later round. Rows on lines are compared by arithmetic;
-//! other rows, and keys, go through a table of the latest round to read and to write each.
+//! other rows, and keys, go in the `log`.
 
-use super::machine::{Cause, Cut, Machine, Stop};
+use super::machine::{Cause, Machine, Stop, Stopped};
 use super::pool::Val;
-use crate::lists::index::{home, tag};
-use crate::plan::{Access, Instr, MAX_SITES, Site, Watch};
+use crate::plan::{Access, Instr, MAX_SITES, Watch};
 use crate::probe::{Bug, Mark, Probe};
-
-const TABLE_BITS: u32 = 12;
 
 /// The rows `base + stride × lane` of one site, over all its runs in a batch.
 #[derive(Clone, Copy, Debug, Default)]
@@ -22,44 +19,23 @@ struct Lines {
     stride: i64,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-struct Entry {
-    /// The batch and the group that the entry belongs to.
-    owner: u64,
-    cell: i32,
-    /// The latest times in round order, or 0.
-    read: u32,
-    written: u32,
-}
-
-/// The accesses of the running batch.
-pub(super) struct Log {
+/// The lines of the running batch's sites.
+pub(super) struct SiteLines {
     lines: [Lines; MAX_SITES],
     /// The sites that have run, a bit each.
     seen: u128,
     /// How often sites in inner loops have run.
     looped: u32,
-    table: Box<[Entry]>,
-    entries: usize,
-    batch: u64,
 }
 
-impl Log {
+impl SiteLines {
     pub fn new() -> Self {
-        let table = vec![Entry::default(); 1 << TABLE_BITS].into();
-        Self {
-            lines: [Lines::default(); MAX_SITES],
-            seen: 0,
-            looped: 0,
-            table,
-            entries: 0,
-            batch: 0,
-        }
+        Self { lines: [Lines::default(); MAX_SITES], seen: 0, looped: 0 }
     }
 
     #[inline]
     pub fn reset(&mut self) {
-        (self.seen, self.looped, self.entries, self.batch) = (0, 0, 0, self.batch + 1);
+        (self.seen, self.looped) = (0, 0);
     }
 }
 
@@ -137,7 +113,7 @@ impl Lines {
 impl<P: Probe> Machine<'_, '_, P> {
     /// Checks an access that is about to run, if it is a site.
     #[inline(always)]
-    pub fn note(&mut self, instr: &Instr, cells: &Val, mask: &Val) -> Result<(), Stop> {
+    pub fn note(&mut self, instr: &Instr, cells: &Val, mask: &Val) -> Result<(), Stopped> {
         match instr.site {
             Some(site) if !(mask.is_uniform() && mask.base() == 0.0) => {
                 self.note_site(site.into(), cells, mask)
@@ -146,12 +122,12 @@ impl<P: Probe> Machine<'_, '_, P> {
         }
     }
 
-    fn note_site(&mut self, index: usize, cells: &Val, mask: &Val) -> Result<(), Stop> {
+    fn note_site(&mut self, index: usize, cells: &Val, mask: &Val) -> Result<(), Stopped> {
         let site = &self.plan.sites[index];
         if site.watch != Watch::Lines || self.watches_rows {
-            return self.briefly(|this| this.note_cells(site, cells, mask));
+            return self.briefly(|this| this.log_access(site, cells, mask));
         }
-        let log = &mut self.scratch.log;
+        let log = &mut self.scratch.lines;
         let (base, stride) = (
             i64::from(crate::number::low_int(cells.base())),
             i64::from(crate::number::low_int(cells.stride())),
@@ -159,7 +135,7 @@ impl<P: Probe> Machine<'_, '_, P> {
         let (lines, is_new) = (&mut log.lines[index], log.seen >> index & 1 == 0);
         let rewrites_one_cell = site.is_looped && site.access == Access::Write && stride == 0;
         if !cells.is_scalar() || rewrites_one_cell || !is_new && lines.stride != stride {
-            return Err(Stop::NeedsRows);
+            return Err(self.stop(Stop::NeedsRows));
         }
         if is_new {
             *lines = Lines { lowest: base, highest: base, pitch: 0, stride };
@@ -172,7 +148,7 @@ impl<P: Probe> Machine<'_, '_, P> {
             (lines.lowest, lines.highest) = (lines.lowest.min(base), lines.highest.max(base));
         }
         if !site.is_looped {
-            return self.check_site(index);
+            return self.check_site(index, mask);
         }
         log.looped += 1;
         // Look early and ever more rarely, so that a batch that is bound to fail wastes little.
@@ -183,11 +159,11 @@ impl<P: Probe> Machine<'_, '_, P> {
         }
     }
 
-    pub fn check_looped_sites(&mut self) -> Result<(), Stop> {
-        if self.scratch.log.looped > 0 {
+    pub fn check_looped_sites(&mut self) -> Result<(), Stopped> {
+        if self.scratch.lines.looped > 0 {
             for (index, site) in self.plan.sites.iter().enumerate() {
-                if site.is_looped && self.scratch.log.seen >> index & 1 == 1 {
-                    self.check_site(index)?;
+                if site.is_looped && self.scratch.lines.seen >> index & 1 == 1 {
+                    self.check_site(index, &Val::ONE)?;
                 }
             }
         }
@@ -195,8 +171,8 @@ impl<P: Probe> Machine<'_, '_, P> {
     }
 
     /// Holds a site's lines against those of its group that have run.
-    fn check_site(&mut self, index: usize) -> Result<(), Stop> {
-        let (sites, log) = (&self.plan.sites, &self.scratch.log);
+    fn check_site(&mut self, index: usize, mask: &Val) -> Result<(), Stopped> {
+        let (sites, log) = (&self.plan.sites, &self.scratch.lines);
         let (site, lanes) = (&sites[index], self.rounds as i64);
         let mut limit = lanes;
         for other in
@@ -213,11 +189,10 @@ impl<P: Probe> Machine<'_, '_, P> {
                 None
             } else {
                 // If the plan has swapped the two, even one round's own accesses are out of order.
-                log.lines[other].first_lane_ahead_of(
-                    &log.lines[index],
-                    (first.rank < site.rank).into(),
-                    lanes,
-                )
+                let (earlier, own) = (&log.lines[other], &log.lines[index]);
+                earlier
+                    .first_lane_ahead_of(own, (first.rank < site.rank).into(), lanes)
+                    .filter(|_| !self.misses_fixed_cell(earlier, own, mask))
             };
             limit = limit.min(lane.unwrap_or(lanes));
         }
@@ -231,53 +206,15 @@ impl<P: Probe> Machine<'_, '_, P> {
         self.cut_at(limit as usize, Cause::Dependence)
     }
 
-    fn note_cells(&mut self, site: &Site, cells: &Val, mask: &Val) -> Result<(), Stop> {
-        self.mark(if site.watch == Watch::Keys { Mark::WatchKeys } else { Mark::WatchRows });
-        let (is_uniform, cells, mut lanes) =
-            (cells.is_uniform(), self.floats(cells), self.lane_numbers(mask));
-        let ends;
-        if is_uniform && lanes.len() > 2 && site.access == Access::Read {
-            // One of these two is out of order if any lane is, and is the latest if any is.
-            ends = [lanes[0], lanes[lanes.len() - 1]];
-            lanes = &ends;
-        }
-        let (log, space) = (&mut self.scratch.log, self.space);
-        let (owner, room) = (log.batch << 8 | u64::from(site.group), 3 * self.most.max(8));
-        let (is_write, mut earliest) = (site.access == Access::Write, u32::MAX);
-        let sees_reads = is_write && !self.world.probe.planted(Bug::WriteIgnoresLaterReads);
-        for &lane in lanes {
-            let cell = tag(cells.get(lane as usize));
-            let time = (space.round(lane as usize) as u32) << 16 | u32::from(site.rank);
-            let mut at = home(cell.wrapping_add(i32::from(site.group) << 24), TABLE_BITS);
-            while log.table[at].owner >> 8 == log.batch
-                && (log.table[at].owner != owner || log.table[at].cell != cell)
-            {
-                at = (at + 1) % (1 << TABLE_BITS);
-            }
-            let entry = &mut log.table[at];
-            if entry.owner != owner {
-                *entry = Entry { owner, cell, read: 0, written: 0 };
-                log.entries += 1;
-                if log.entries > room {
-                    self.mark(Mark::WatchFull);
-                    return Err(Stop::Cut(Cut {
-                        lane: (self.rounds / 2) as u16,
-                        cause: Cause::Dependence,
-                    }));
-                }
-            }
-            let latest = if sees_reads { entry.read.max(entry.written) } else { entry.written };
-            if latest > time {
-                earliest = earliest.min(latest);
-            }
-            let own = if is_write { &mut entry.written } else { &mut entry.read };
-            *own = time.max(*own);
-        }
-        if earliest == u32::MAX {
-            return Ok(());
-        }
-        // The table has only the latest round for each cell, so the shorter batch is checked anew.
-        self.mark(Mark::DependInTable);
-        Err(Stop::Cut(Cut { lane: (earliest >> 16) as u16, cause: Cause::Dependence }))
+    /// Whether a masked access skips the one lane in which it would meet an access to one fixed cell.
+    fn misses_fixed_cell(&self, fixed: &Lines, moving: &Lines, mask: &Val) -> bool {
+        let place = (fixed.stride == 0 && moving.stride != 0)
+            .then(|| exact_quotient(fixed.lowest - moving.lowest, moving.stride));
+        let Some(Ok(place)) = place.flatten().map(i32::try_from) else { return false };
+        let lane = match self.space.packed {
+            Some(packed) => packed.lanes::<i32>(self.space.lanes).binary_search(&place).ok(),
+            None => Some(place as usize),
+        };
+        lane.is_none_or(|lane| lane < self.space.lanes && self.lane(mask, lane) == 0.0)
     }
 }

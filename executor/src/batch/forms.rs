@@ -18,10 +18,10 @@ pub(super) enum Live {
     Some(&'static [i32], usize),
 }
 
-/// The line of whole numbers over so many places, if they are small enough.
+/// The line of whole numbers up to a last place, if they are small enough.
 #[inline(always)]
-pub(super) fn line(base: f64, stride: f64, places: usize) -> Option<Val> {
-    let last = base + stride * f64::from(places as i32 - 1);
+pub(super) fn line(base: f64, stride: f64, last_place: f64) -> Option<Val> {
+    let last = base + stride * last_place;
     (max(max(base.abs(), last.abs()), stride.abs()) < LINE_LIMIT).then(|| Val::line(base, stride))
 }
 
@@ -35,7 +35,7 @@ impl<P: Probe> Machine<'_, '_, P> {
     #[inline(always)]
     pub fn bounds(&self, val: &Val) -> Range {
         if val.is_scalar() {
-            let last = val.base() + val.stride() * f64::from(self.space.places as i32 - 1);
+            let last = val.base() + val.stride() * self.space.last_place;
             Range { lo: min(val.base(), last), hi: max(val.base(), last) }
         } else {
             val.lane_range()

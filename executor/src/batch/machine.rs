@@ -9,7 +9,7 @@ use super::forms::{Live, line};
 use super::pool::{Form, Val};
 use crate::frame::Frame;
 use crate::kernels::Cpu;
-use crate::plan::{Arith, Input, Instr, Kind, Op, Plan, Slot};
+use crate::plan::{Arith, Input, Instr, Op, Plan, Sees, Slot};
 use crate::probe::{Bug, Mark, Probe};
 use crate::settings::Select;
 use crate::world::World;
@@ -41,12 +41,18 @@ pub(super) enum Stop {
     InnerIsBetter,
 }
 
+/// The batch has stopped; the machine knows why. With no size, this keeps results simple to pass.
+#[derive(Debug)]
+pub(super) struct Stopped;
+
 /// What the lanes stand for at some point of a plan.
 #[derive(Clone, Copy)]
 pub(super) struct Space {
     pub lanes: usize,
     /// How many lanes there were before packing.
     pub places: usize,
+    /// The last of those.
+    pub last_place: f64,
     /// Each lane's place, if they are packed.
     pub packed: Option<Val>,
     /// In a spread, the batch's lane for each place.
@@ -55,7 +61,13 @@ pub(super) struct Space {
 
 impl Space {
     pub fn plain(lanes: usize) -> Self {
-        Self { lanes, places: lanes, packed: None, rounds: None }
+        Self {
+            lanes,
+            places: lanes,
+            last_place: f64::from(lanes as i32 - 1),
+            packed: None,
+            rounds: None,
+        }
     }
 
     pub fn is_plain(&self) -> bool {
@@ -91,6 +103,7 @@ pub(super) struct Machine<'a, 'w, P> {
     pub has_effects: bool,
     /// The latest cut that it went on after.
     pub cut: Option<Cut>,
+    pub stop: Stop,
     /// The rounds of its inner loops.
     pub inner_work: u64,
     pub watches_rows: bool,
@@ -123,9 +136,15 @@ impl<P: Probe> Machine<'_, '_, P> {
         self.scratch.pool.set(slot, val);
     }
 
+    #[cold]
+    pub fn stop(&mut self, why: Stop) -> Stopped {
+        self.stop = why;
+        Stopped
+    }
+
     /// Fetches the values that are the same for the whole batch.
     #[inline(always)]
-    pub fn fetch_inputs(&mut self) -> Result<(), Stop> {
+    pub fn fetch_inputs(&mut self) -> Result<(), Stopped> {
         for &(slot, input) in &self.plan.inputs {
             let val = match input {
                 Input::Constant(bits) => Val::uniform(f64::from_bits(bits)),
@@ -133,23 +152,22 @@ impl<P: Probe> Machine<'_, '_, P> {
                 Input::Count(list) => {
                     Val::uniform(f64::from(self.world.lists[list.index()].count() as i32))
                 }
-                Input::Counter(reg) => {
-                    line(self.frame[reg], 1.0, self.rounds).ok_or(Stop::Failed)?
-                }
+                Input::Counter(reg) => line(self.frame[reg], 1.0, self.space.last_place)
+                    .ok_or_else(|| self.stop(Stop::Failed))?,
             };
-            self.set(slot, val);
+            self.scratch.pool.set_scalar(slot, val);
         }
         Ok(())
     }
 
     /// Cuts the batch before one of its own lanes.
-    pub fn cut_at(&mut self, round: usize, cause: Cause) -> Result<(), Stop> {
+    pub fn cut_at(&mut self, round: usize, cause: Cause) -> Result<(), Stopped> {
         let cut = Cut { lane: round as u16, cause };
         if self.has_effects && !self.planted(Bug::CutAfterEffects)
             || round < self.least
             || !self.space.is_plain()
         {
-            return Err(Stop::Cut(cut));
+            return Err(self.stop(Stop::Cut(cut)));
         }
         self.mark(Mark::CutInPlace);
         (self.cut, self.rounds, self.space) = (Some(cut), round, Space::plain(round));
@@ -158,31 +176,32 @@ impl<P: Probe> Machine<'_, '_, P> {
 
     /// Cuts the batch before the first lane of a mask.
     #[inline(always)]
-    pub fn guard(&mut self, mask: &Val) -> Result<(), Stop> {
+    pub fn guard(&mut self, mask: &Val) -> Result<(), Stopped> {
         if mask.is_uniform() && mask.base() == 0.0 { Ok(()) } else { self.guard_lanes(mask) }
     }
 
-    fn guard_lanes(&mut self, mask: &Val) -> Result<(), Stop> {
+    fn guard_lanes(&mut self, mask: &Val) -> Result<(), Stopped> {
         let Some(lane) = self.first_live(mask) else { return Ok(()) };
         let round = if self.planted(Bug::CutAtPackedLane) { lane } else { self.space.round(lane) };
         self.cut_at(round, Cause::Round)
     }
 
-    pub fn run(&mut self, mut code: &[Instr]) -> Result<(), Stop> {
-        while let Some((instr, rest)) = code.split_first() {
-            code = rest;
+    pub fn run(&mut self, code: &[Instr]) -> Result<(), Stopped> {
+        let mut code = code.iter();
+        while let Some(instr) = code.next() {
             self.scratch.pool.taken = 0;
             match instr.op {
                 Op::Region { len, is_heavy } => {
-                    let (body, rest) = code.split_at(len.into());
+                    let (body, rest) = code.as_slice().split_at(len.into());
                     if self.region(instr, body, is_heavy)? {
-                        code = rest;
+                        code = rest.iter();
                     }
                 }
                 Op::Loop(id) => {
-                    let body;
-                    (body, code) = code.split_at(self.plan.loops[usize::from(id)].len.into());
+                    let (body, rest) =
+                        code.as_slice().split_at(self.plan.loops[usize::from(id)].len.into());
                     self.inner_loop(instr, id, body)?;
+                    code = rest.iter();
                 }
                 _ if P::WATCHES && self.world.probe.sees_passes() => self.watched_step(instr)?,
                 _ => self.step(instr)?,
@@ -192,14 +211,45 @@ impl<P: Probe> Machine<'_, '_, P> {
     }
 
     #[inline(always)]
-    pub fn step(&mut self, instr: &Instr) -> Result<(), Stop> {
-        let [a, b, c] = instr.first_args.map(|slot| self.scratch.pool.peek(slot));
+    fn operand(&self, instr: &Instr, index: usize) -> &'static Val {
+        self.scratch.pool.peek(instr.first_args[index])
+    }
+
+    /// Runs an instruction. The scalar steps of addresses come first, and make no call.
+    #[inline(always)]
+    pub fn step(&mut self, instr: &Instr) -> Result<(), Stopped> {
+        let (a, b) = (self.operand(instr, 0), self.operand(instr, 1));
+        let scalar = match instr.op {
+            Op::Arith(op) => match op {
+                Arith::Add => self.scalar_step(instr.kind, Arith::Add, a, b),
+                Arith::Subtract => self.scalar_step(instr.kind, Arith::Subtract, a, b),
+                Arith::Multiply => self.scalar_step(instr.kind, Arith::Multiply, a, b),
+                _ => None,
+            },
+            Op::Locate(list, Sees::Every) if instr.site.is_none() => self.live_dense_rows(list, a),
+            Op::Load(column) if a.is_uniform() && instr.site.is_none() => {
+                Some(self.load_one(column, a))
+            }
+            Op::Load(column) => return self.load_step(instr, column),
+            Op::Store(column) => return self.store(instr, column),
+            Op::Reduce { var, steps, sequence } => return self.reduce(instr, var, steps, sequence),
+            _ => return self.other_step(instr),
+        };
+        match (scalar, instr.op) {
+            (Some(val), _) => {
+                self.scratch.pool.set_scalar(instr.to, val);
+                Ok(())
+            }
+            (None, Op::Arith(op)) => self.arith_step(instr, op),
+            (None, _) => self.other_step(instr),
+        }
+    }
+
+    #[inline(never)]
+    fn other_step(&mut self, instr: &Instr) -> Result<(), Stopped> {
+        let [a, b, c] = [0, 1, 2].map(|index| self.operand(instr, index));
         let mask = self.scratch.pool.peek(instr.mask);
         let result = match instr.op {
-            Op::Arith(op) if instr.kind == Kind::Uniform => {
-                self.checked(op.apply(a.base(), b.base()), mask)?
-            }
-            Op::Arith(op) => self.arith(op, a, b, mask)?,
             Op::Compare(op) => self.compare(op, a, b),
             Op::Logic(op) => self.logic(op, a, b),
             Op::Negate => self.arith(Arith::Multiply, a, &Val::uniform(-1.0), mask)?,
@@ -231,22 +281,16 @@ impl<P: Probe> Machine<'_, '_, P> {
             Op::RowAt(list) => self.row_at(list, a, mask),
             Op::Position(list) => self.position(list, a, mask),
             Op::KeysBelow(list) => self.keys_below(list, a),
-            Op::Load(column) => {
-                self.note(instr, a, mask)?;
-                self.load(column, a)
-            }
-            Op::Store(column) => return self.store(instr, column),
             Op::Tally(column, steps) => return self.tally(instr, column, steps).map(drop),
             Op::Exchange(column, steps) => self.tally(instr, column, steps)?,
             Op::Insert(list, sequence) => return self.insert(instr, list, sequence),
 
-            Op::Reduce { var, steps, sequence } => return self.reduce(instr, var, steps, sequence),
             Op::Scan(steps) => self.scan(instr, steps)?,
             Op::After if a.is_scalar() => {
                 if a.is_uniform() {
                     *a
                 } else {
-                    Val::line(a.base() + a.stride(), a.stride())
+                    a.moved(a.stride())
                 }
             }
             Op::After => a.shifted(),
@@ -269,7 +313,7 @@ impl<P: Probe> Machine<'_, '_, P> {
 
     /// Begins a region. Returns whether its body is dealt with: skipped, or run in packed lanes.
     #[inline(always)]
-    fn region(&mut self, instr: &Instr, body: &[Instr], is_heavy: bool) -> Result<bool, Stop> {
+    fn region(&mut self, instr: &Instr, body: &[Instr], is_heavy: bool) -> Result<bool, Stopped> {
         let mask = self.counted(&self.get(instr.mask));
         self.set(instr.mask, mask);
         match self.live(&mask) {
@@ -290,7 +334,13 @@ impl<P: Probe> Machine<'_, '_, P> {
         }
     }
 
-    fn packed_region(&mut self, instr: &Instr, body: &[Instr], mask: &[i32]) -> Result<(), Stop> {
+    #[inline(never)]
+    fn packed_region(
+        &mut self,
+        instr: &Instr,
+        body: &[Instr],
+        mask: &[i32],
+    ) -> Result<(), Stopped> {
         self.mark(if self.space.packed.is_some() {
             Mark::RegionPackedAgain
         } else {

@@ -12,6 +12,8 @@
 
 use std::ptr::NonNull;
 
+use wide::{f64x2, u64x2};
+
 use crate::number::Range;
 use crate::plan::Slot;
 use crate::settings::MAX_LANES;
@@ -48,15 +50,16 @@ pub(super) enum Form {
 }
 
 /// A value in every lane.
+///
+/// Its halves are vectors so that they are always stored whole. A copy reads them whole, and a read
+/// of parts that were just stored one by one would stall for longer than most instructions take.
 #[derive(Clone, Copy, Debug)]
-#[repr(C)]
 pub(super) struct Val {
-    /// The form, the buffer, the number of lanes and, for a mask, how many of them are set. They
-    /// share a word so that a value is written and read in whole words.
-    head: u64,
-    data: *const u8,
+    /// The form, the buffer, the number of lanes and, for a mask, how many of them are set; then
+    /// the address of the lanes.
+    words: u64x2,
     /// A uniform value and 0, a line's base and stride, or the lanes' range.
-    pair: [f64; 2],
+    pair: f64x2,
 }
 
 /// A type that lanes are held as.
@@ -77,15 +80,25 @@ impl Val {
     pub const ONE: Self = Self::uniform(1.0);
 
     #[inline(always)]
-    const fn new(form: Form, buffer: u8, len: usize, data: *const u8, pair: [f64; 2]) -> Self {
+    const fn new(form: Form, buffer: u8, len: usize, address: usize, pair: [f64; 2]) -> Self {
         let head =
             form as u64 | (buffer as u64) << 8 | (len as u64) << 16 | (UNCOUNTED as u64) << 32;
-        Self { head, data, pair }
+        Self { words: u64x2::from_array([head, address as u64]), pair: f64x2::from_array(pair) }
+    }
+
+    #[inline(always)]
+    fn head(&self) -> u64 {
+        self.words.to_array()[0]
+    }
+
+    #[inline(always)]
+    fn data<T>(&self) -> *mut T {
+        std::ptr::with_exposed_provenance_mut(self.words.to_array()[1] as usize)
     }
 
     #[inline(always)]
     pub const fn uniform(x: f64) -> Self {
-        Self::new(Form::Uniform, NO_BUFFER, 0, std::ptr::null(), [x, 0.0])
+        Self::new(Form::Uniform, NO_BUFFER, 0, 0, [x, 0.0])
     }
 
     #[inline(always)]
@@ -94,9 +107,15 @@ impl Val {
             if stride == 0.0 { Form::Uniform } else { Form::Line },
             NO_BUFFER,
             0,
-            std::ptr::null(),
+            0,
             [base, stride],
         )
+    }
+
+    /// A uniform value or a line, with `by` added to its base.
+    #[inline(always)]
+    pub fn moved(&self, by: f64) -> Self {
+        Self { pair: self.pair + f64x2::from_array([by, 0.0]), ..*self }
     }
 
     /// Cells of a column, as lanes.
@@ -106,57 +125,62 @@ impl Val {
             T::FORM,
             NO_BUFFER,
             cells.len().min(MAX_LANES),
-            cells.as_ptr().cast(),
+            cells.as_ptr().expose_provenance(),
             [range.lo, range.hi],
         )
     }
 
     #[inline(always)]
     pub fn form(&self) -> Form {
-        [Form::Uniform, Form::Line, Form::Ints, Form::Floats][self.head as usize & 3]
+        match self.head() & 3 {
+            0 => Form::Uniform,
+            1 => Form::Line,
+            2 => Form::Ints,
+            _ => Form::Floats,
+        }
     }
 
     /// Whether it is uniform or a line.
     #[inline(always)]
     pub fn is_scalar(&self) -> bool {
-        self.head & 2 == 0
+        self.head() & 2 == 0
     }
 
     #[inline(always)]
     pub fn is_uniform(&self) -> bool {
-        self.head & 3 == 0
+        self.head() & 3 == 0
     }
 
     #[inline(always)]
     pub fn base(&self) -> f64 {
-        self.pair[0]
+        self.pair.to_array()[0]
     }
 
     #[inline(always)]
     pub fn stride(&self) -> f64 {
-        self.pair[1]
+        self.pair.to_array()[1]
     }
 
     /// The range of a value that has lanes.
     #[inline(always)]
     pub fn lane_range(&self) -> Range {
-        Range { lo: self.pair[0], hi: self.pair[1] }
+        Range { lo: self.pair.to_array()[0], hi: self.pair.to_array()[1] }
     }
 
     #[inline(always)]
     pub fn with_range(self, range: Range) -> Self {
-        Self { pair: [range.lo, range.hi], ..self }
+        Self { pair: f64x2::from_array([range.lo, range.hi]), ..self }
     }
 
     #[inline(always)]
     pub fn len(&self) -> usize {
-        usize::from((self.head >> 16) as u16)
+        usize::from((self.head() >> 16) as u16)
     }
 
     /// How many of its first `lanes` lanes are set, if that is known.
     #[inline(always)]
     pub fn ones(&self, lanes: usize) -> Option<usize> {
-        let ones = (self.head >> 32) as u16;
+        let ones = (self.head() >> 32) as u16;
         (ones != UNCOUNTED && self.len() == lanes).then_some(ones.into())
     }
 
@@ -167,32 +191,39 @@ impl Val {
         match ones {
             0 => Self::ZERO,
             _ if ones == lanes => Self::ONE,
-            _ => Self {
-                head: self.head & 0xFFFF | (lanes as u64) << 16 | u64::from(ones as u16) << 32,
-                ..self
-            },
+            _ => {
+                let head =
+                    self.head() & 0xFFFF | (lanes as u64) << 16 | u64::from(ones as u16) << 32;
+                Self { words: u64x2::from_array([head, self.words.to_array()[1]]), ..self }
+            }
         }
     }
 
     #[inline(always)]
     pub fn buffers(&self) -> Buffers {
-        1 << (self.head >> 8 & 63)
+        1 << (self.head() >> 8 & 63)
     }
 
     #[inline(always)]
     pub fn is_view(&self) -> bool {
-        !self.is_scalar() && (self.head >> 8) as u8 == NO_BUFFER
+        !self.is_scalar() && (self.head() >> 8) as u8 == NO_BUFFER
     }
 
     pub fn points_into<T>(&self, cells: &[T]) -> bool {
-        cells.as_ptr_range().contains(&self.data.cast())
+        cells.as_ptr_range().contains(&self.data::<T>().cast_const())
     }
 
     /// Each lane's value from the lane after it.
     pub fn shifted(self) -> Self {
         let size = if self.form() == Form::Ints { 4 } else { 8 };
         let len = self.len().checked_sub(1).expect("a scan has a value past its lanes");
-        Self::new(self.form(), (self.head >> 8) as u8, len, self.data.wrapping_add(size), self.pair)
+        Self::new(
+            self.form(),
+            (self.head() >> 8) as u8,
+            len,
+            self.data::<u8>().addr() + size,
+            self.pair.to_array(),
+        )
     }
 
     /// Its first `lanes` lanes, which stay as they are until the running instruction ends.
@@ -201,14 +232,14 @@ impl Val {
         assert!(self.form() == T::FORM && lanes <= self.len());
         // SAFETY: `data` was made from at least `len` lanes of this type, and the module's two
         // rules keep them in place.
-        unsafe { std::slice::from_raw_parts(self.data.cast(), lanes) }
+        unsafe { std::slice::from_raw_parts(self.data(), lanes) }
     }
 
     /// All the lanes of a value that only one slot has, to change them in place.
     pub fn own_lanes(&self) -> &'static mut [f64] {
         assert!(self.form() == Form::Floats && !self.is_view());
         // SAFETY: `data` is `len` lanes of a buffer, and the caller holds no other slice of it.
-        unsafe { std::slice::from_raw_parts_mut(self.data.cast_mut().cast(), self.len()) }
+        unsafe { std::slice::from_raw_parts_mut(self.data(), self.len()) }
     }
 }
 
@@ -233,7 +264,13 @@ impl<T: Lane> Fresh<T> {
 
     #[inline(always)]
     pub fn into_val(self, range: Range) -> Val {
-        Val::new(T::FORM, self.buffer, self.len, self.data.as_ptr().cast(), [range.lo, range.hi])
+        Val::new(
+            T::FORM,
+            self.buffer,
+            self.len,
+            self.data.as_ptr().expose_provenance(),
+            [range.lo, range.hi],
+        )
     }
 
     #[inline(always)]
@@ -294,6 +331,12 @@ impl Pool {
     #[inline(always)]
     pub fn set(&mut self, slot: Slot, val: Val) {
         self.owned[usize::from(slot)] = val.buffers();
+        self.set_scalar(slot, val);
+    }
+
+    /// Sets a slot that owns no buffer, or may be thought to own one a little longer.
+    #[inline(always)]
+    pub fn set_scalar(&mut self, slot: Slot, val: Val) {
         // SAFETY: as for `peek`, whose callers no longer use what it returned.
         unsafe { self.slots.cast::<Val>().add(slot.into()).write(val) };
     }

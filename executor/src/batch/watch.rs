@@ -1,7 +1,7 @@
 //! Shows a probe each pass of a batch: its operands, its result, and what the executor holds to be
 //! true of that result. Only a probe that asks for passes pays for any of this.
 
-use super::machine::{Machine, Stop};
+use super::machine::{Machine, Stopped};
 use super::pool::{Form, Val};
 use crate::lists::Width;
 use crate::number::low_int;
@@ -21,7 +21,7 @@ impl<P: Probe> Machine<'_, '_, P> {
     }
 
     #[inline(never)]
-    pub fn watched_step(&mut self, instr: &Instr) -> Result<(), Stop> {
+    pub fn watched_step(&mut self, instr: &Instr) -> Result<(), Stopped> {
         let mut pass = std::mem::take(&mut self.scratch.pass);
         self.spell_out(&self.get(instr.mask), &mut pass.values);
         pass.live.clear();

@@ -2,7 +2,8 @@
 //!
 //! `kernel!` compiles a loop for each vector level and picks one by the [`Cpu`] that it is given.
 //! A kernel goes over every lane, live or not, and raises at most one flag for all of them. Its
-//! operands may be longer than its result.
+//! operands may be longer than its result. Use `for` loops: the compiler may leave `for_each` out of
+//! line, where it is built for the baseline.
 
 macro_rules! kernel {
     ($($(#[$doc:meta])* fn $name:ident$(<$rounds:ident>)?($($arg:ident: $ty:ty),* $(,)?) $(-> $result:ty)? $body:block)*) => {$(

@@ -43,13 +43,15 @@ fn read<T: Copy, U>(cells: &[T], rows: Rows, out: &mut [U], convert: impl Fn(T) 
     let lanes = out.len();
     match rows {
         Rows::Line(Stride { first, stride: 1 }) => {
-            out.iter_mut()
-                .zip(&cells[first..][..lanes])
-                .for_each(|(out, &cell)| *out = convert(cell));
+            for (out, &cell) in out.iter_mut().zip(&cells[first..][..lanes]) {
+                *out = convert(cell);
+            }
         }
         Rows::Line(Stride { first, stride: -1 }) => {
-            let run = cells[first + 1 - lanes..=first].iter().rev();
-            out.iter_mut().zip(run).for_each(|(out, &cell)| *out = convert(cell));
+            for (out, &cell) in out.iter_mut().zip(cells[first + 1 - lanes..][..lanes].iter().rev())
+            {
+                *out = convert(cell);
+            }
         }
         Rows::Line(Stride { first, stride }) => {
             let mut row = first;
@@ -83,16 +85,22 @@ fn write<T: Copy, U: Copy>(
     match rows {
         Rows::Line(Stride { first, stride: 1 }) => {
             let run = &mut cells[first..][..lanes];
-            (0..lanes).for_each(|at| put(&mut run[at], at));
+            for (at, cell) in (0..lanes).zip(run) {
+                put(cell, at);
+            }
         }
         Rows::Line(Stride { first, stride: -1 }) => {
             let run = &mut cells[first + 1 - lanes..][..lanes];
-            run.iter_mut().rev().zip(0..lanes).for_each(|(cell, at)| put(cell, at));
+            for at in 0..lanes {
+                put(&mut run[lanes - 1 - at], at);
+            }
         }
         Rows::Line(Stride { first, stride }) => {
-            (0..lanes).for_each(|at| {
-                put(&mut cells[first.wrapping_add_signed(stride * at as isize)], at)
-            });
+            let mut row = first;
+            for at in 0..lanes {
+                put(&mut cells[row], at);
+                row = row.wrapping_add_signed(stride);
+            }
         }
         Rows::Each(rows) => {
             for (at, &row) in rows[..lanes].iter().enumerate() {
@@ -122,7 +130,9 @@ kernel! {
         if let Some(places) = places {
             map2(places, stride, out, |place: f64, stride| base + stride * place);
         } else {
-            out.iter_mut().zip(0i32..).for_each(|(out, place)| *out = base + stride * f64::from(place));
+            for (place, out) in out.iter_mut().enumerate() {
+                *out = base + stride * f64::from(place as i32);
+            }
         }
     }
 

@@ -1,5 +1,6 @@
 //! Numbers stored at the narrowest width that holds them. Bools are 0 and 1.
 
+use super::pages::{collect, reserve};
 use crate::number::{Range, low_int};
 
 /// A type that cells are stored as.
@@ -135,10 +136,15 @@ impl Cells {
 
     #[inline(always)]
     pub fn get(&self, row: usize) -> f64 {
-        fn number<T: Cell>(cell: T) -> f64 {
-            cell.into()
+        self.try_get(row).expect("the row exists")
+    }
+
+    #[inline(always)]
+    pub fn try_get(&self, row: usize) -> Option<f64> {
+        fn number<T: Cell>(cell: &T) -> f64 {
+            (*cell).into()
         }
-        each_width!(self, v => number(v[row]))
+        each_width!(self, v => v.get(row).map(number))
     }
 
     /// Cuts the cells off at `len`, or fills them up to it with zeros.
@@ -147,9 +153,14 @@ impl Cells {
         each_width!(self, v => v.resize(len, Default::default()));
     }
 
+    #[inline]
+    pub fn reserve(&mut self, more: usize) {
+        each_width!(self, v => reserve(v, more));
+    }
+
     pub fn widen(&mut self, width: Width) {
         fn convert<T: Cell, U: Cell>(from: &[T]) -> Vec<U> {
-            from.iter().map(|cell| U::from_int(cell.to_int())).collect()
+            collect(from.iter().map(|cell| U::from_int(cell.to_int())))
         }
         if width > self.width() {
             *self = each_width!(&*self, v => match width {

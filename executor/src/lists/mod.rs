@@ -10,6 +10,7 @@ mod column;
 mod directory;
 pub(crate) mod index;
 mod order;
+mod pages;
 mod ranks;
 mod undo;
 

@@ -57,13 +57,21 @@ pub(super) enum Memory {
     Keys(ListId),
 }
 
+/// A store that comes after a load of the same cells.
+#[derive(Clone, Copy)]
+pub(super) struct Update {
+    pub store: NodeId,
+    pub load: NodeId,
+    /// For `if e > cell { cell = e }`, the `max` that it could store whatever the test's outcome.
+    pub extreme: Option<(Arith, [NodeId; 2])>,
+}
+
 /// A loop's graph as its statements give it.
 #[derive(Clone)]
 pub(super) struct Built {
     pub graph: Graph,
     pub carries: Vec<Carry>,
-    /// Each store that comes after a load of the same cells, with that load.
-    pub updates: Vec<(NodeId, NodeId)>,
+    pub updates: Vec<Update>,
     /// Whether a guard holds the loop to the items that a growing list already has.
     pub follows_a_queue: bool,
 }
@@ -88,7 +96,7 @@ pub(super) struct Builder<'a, P> {
     pub versions: FxHashMap<Memory, u32>,
     /// For each exit of the innermost loop, the variables' values there.
     exit_values: Vec<Vec<NodeId>>,
-    updates: Vec<(NodeId, NodeId)>,
+    updates: Vec<Update>,
     follows_a_queue: bool,
 }
 
@@ -404,26 +412,18 @@ impl<'a, P: Probe> Builder<'a, P> {
         Some((self.node(Op::Compare(stops), &[count, other], self.graph[test].at), true))
     }
 
-    fn store(&mut self, column: ColumnId, rows: NodeId, mut value: NodeId, at: Span) {
-        let mut mask = self.mask;
-        let loaded = self.recall(Op::Load(column), &[rows]);
-        // `if e > cell { cell = e }` stores `max(cell, e)`, whatever the test's outcome.
-        if let (Some(cell), Mask { test: Some((test, outcome)), parent, .. }) =
-            (loaded, self.graph[mask].clone())
-            && let (then, otherwise) = if outcome { (value, cell) } else { (cell, value) }
-            && let Some((op, operands)) = self.extreme(test, then, otherwise)
-            && self.graph.is_within(parent, self.graph[rows].mask)
-            && self.graph[cell].op == Op::Load(column)
-            && self.graph[cell].args[0] == rows
-        {
-            mask = parent;
-            value = self.graph.add(Op::Arith(op), &operands, mask, at);
-        }
+    fn store(&mut self, column: ColumnId, rows: NodeId, value: NodeId, at: Span) {
+        let mask = self.mask;
         let store = self.graph.add(Op::Store(column), &[rows, value], mask, at);
-        if let Some(cell) = loaded.filter(|&cell| {
+        let is_load = |&cell: &NodeId| {
             self.graph[cell].op == Op::Load(column) && self.graph[cell].args[0] == rows
-        }) {
-            self.updates.push((store, cell));
+        };
+        if let Some(load) = self.recall(Op::Load(column), &[rows]).filter(is_load) {
+            let extreme = self.graph[mask].test.and_then(|(test, outcome)| match outcome {
+                true => self.extreme(test, value, load),
+                false => self.extreme(test, load, value),
+            });
+            self.updates.push(Update { store, load, extreme });
         }
         if !self.probe.planted(Bug::LoadOutlivesStore) {
             self.outdate(Memory::Cells(column));

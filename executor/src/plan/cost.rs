@@ -4,6 +4,7 @@
 use super::graph::{Graph, LevelId, NodeId, PerNode};
 use super::kinds::Linear;
 use super::op::{Arith, Combine, Family, Kind, Op};
+use super::{Site, Watch};
 
 /// Opening and closing a batch.
 const BATCH: f64 = 50.0;
@@ -13,6 +14,8 @@ const PASS: f64 = 12.0;
 const SCALAR_STEP: f64 = 4.0;
 /// Packing, for each lane before it.
 const PACKING: f64 = 0.45;
+/// Logging an access and checking it.
+const LOGGING: f64 = 1.5;
 /// An operation in rounds.
 const ROUND_STEP: f64 = 1.5;
 
@@ -34,6 +37,7 @@ pub(super) struct Costs<'a> {
     pub graph: &'a Graph,
     pub kinds: &'a PerNode<Kind>,
     pub levels: &'a [Vec<NodeId>],
+    pub sites: &'a [(NodeId, Site)],
 }
 
 impl Costs<'_> {
@@ -55,6 +59,10 @@ impl Costs<'_> {
         }
         for &node in &self.levels[hot.0 as usize] {
             cost.per_lane += self.per_lane(node);
+            if let Some((_, site)) = self.sites.iter().find(|(other, _)| *other == node) {
+                cost.per_lane += if site.watch == Watch::Lines { 0.0 } else { LOGGING };
+                cost.fixed += PASS;
+            }
             cost.fixed += match (self.kinds[node], self.graph[node].op) {
                 (Kind::Lanes, op) if !matches!(op, Op::Need(_)) => PASS,
                 _ => SCALAR_STEP,

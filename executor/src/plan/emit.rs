@@ -9,7 +9,7 @@ use super::op::{Id, Input, Kind, Op};
 use super::{CarriedSlots, InnerLoop, Instr, Refusal, Slot};
 
 /// Lane buffers that one instruction may need for itself, beside one per operand.
-const SCRATCH_BUFFERS: usize = 6;
+const SCRATCH_BUFFERS: usize = 7;
 
 pub(super) struct Emitted {
     pub inputs: Vec<(Slot, Input)>,
@@ -281,6 +281,7 @@ impl Emitter<'_> {
                 }),
                 site: None,
                 is_final: false,
+                joins_next: false,
                 args: item.args.iter().map(|&node| slots[node]).collect(),
                 outs: item.outs.iter().chain(&item.defines).map(|&node| slots[node]).collect(),
                 views: Box::default(),

@@ -16,6 +16,7 @@ mod op;
 mod report;
 mod schedule;
 mod steps;
+mod sums;
 mod survey;
 mod values;
 
@@ -77,6 +78,8 @@ pub(crate) struct Plan {
     pub chains: Box<[Chain]>,
     pub loops: Box<[InnerLoop]>,
     pub sites: Box<[Site]>,
+    /// Whether some sites are never on lines, and so are checked only as the batch ends.
+    pub logs_accesses: bool,
     /// The registers that a batch writes.
     pub vars: Box<[Reg]>,
     /// The lists that it changes.
@@ -107,6 +110,8 @@ pub(crate) struct Instr {
     pub site: Option<u8>,
     /// Whether nothing after it can stop the batch, so that its writes need no savepoint.
     pub is_final: bool,
+    /// Whether it and the next instruction are sums, which may then go through the lanes together.
+    pub joins_next: bool,
     /// The operands; for a region or loop, the values from outside that packing must bring along.
     pub args: Box<[Slot]>,
     /// A chain's results, or the values that a region leaves for later instructions.
@@ -260,7 +265,9 @@ fn finish(
     let (kinds, accesses) = (kinds::kinds(graph, probe), Accesses::of(graph, &keyed));
     memory::sequence(graph, &accesses, probe)?;
     let sites = memory::sites(graph, &accesses, &kinds, probe)?;
+    sums::pair_products(graph, &carried.registers);
     let live = graph.live([]);
+    sums::gather_sums(graph, &live);
     let accesses = Accesses::of(graph, &keyed);
     let levels = schedule::schedule(graph, &live, &accesses, &kinds, ambition, probe)?;
     let mut emitted = emit::emit(graph, &live, &kinds, &levels)?;
@@ -287,7 +294,8 @@ fn finish(
                 op => op.is_essential() || matches!(op, Op::Find(_, Sees::Old)),
             };
     }
-    let costs = cost::Costs { graph, kinds: &kinds, levels: &levels };
+    sums::join_sums(graph, &mut emitted.code);
+    let costs = cost::Costs { graph, kinds: &kinds, levels: &levels, sites: &sites };
     for index in 0..emitted.code.len() {
         if let Op::Region { len, .. } = emitted.code[index].1.op {
             let body = emitted.code[index + 1..][..len.into()].iter().map(|&(node, _)| node);
@@ -323,6 +331,7 @@ fn finish(
         steps: std::mem::take(&mut graph.steps).into(),
         chains: carried.chains.into(),
         loops: emitted.loops.into(),
+        logs_accesses: sites.iter().any(|(_, site)| site.watch != Watch::Lines),
         sites: sites.into_iter().map(|(_, site)| site).collect(),
         vars: carried.registers.into(),
         lane_slots: emitted.lane_slots,

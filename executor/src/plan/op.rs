@@ -163,8 +163,10 @@ pub(crate) enum Sequence {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(u8)]
 pub(crate) enum Op {
     Input(Input),
+    /// A product may have a third operand: what its only user adds it to.
     Arith(Arith),
     Compare(Compare),
     Logic(Logic),
