@@ -84,6 +84,9 @@ impl Generator<'_> {
     /// Folds `value` into a sum, in one of its spellings.
     pub fn add_up(&mut self, value: Num) {
         let total = self.accumulator(Add);
+        // A sum of fractions shows the order in which a nest's rounds were added.
+        let is_rounded = self.rounds().count() > 1 && self.choices.chance(20);
+        let value = if is_rounded { value * 0.1 } else { value };
         let next = match self.choices.weighted(&[12, 4, 3, 1]) {
             0 => total.num() + value,
             1 => value + total.num(),
@@ -312,7 +315,8 @@ fn swap(g: &mut Generator) -> Option<()> {
 fn chain(g: &mut Generator) -> Option<()> {
     let (value, name) = (g.increment(), g.carried_number(Role::Fixed));
     let x = name.num();
-    let next = match g.choices.below(6) {
+    let next = match g.choices.below(8) {
+        6 | 7 => x.clone() * x % g.modulus() + value,
         0 => x * g.uniform(&[0.5, 0.9, -0.25]) + value,
         1 => (x * 31 + value) % g.modulus(),
         2 => (x + value).op(Max, 0),

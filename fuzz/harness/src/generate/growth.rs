@@ -15,11 +15,12 @@ static GROWTH: [Rule<(), ()>; 6] = [
     sometimes(1, |g, ()| append_the_count(g)),
     sometimes(5, |g, ()| add_new_keys(g)),
     sometimes(4, |g, ()| update_or_insert(g)),
-    sometimes(3, |g, ()| first_seen(g)),
+    sometimes(5, |g, ()| first_seen(g)),
     sometimes(3, |g, ()| append_and_read(g)),
 ];
 
-static KEYS: [Rule<(), Num>; 6] = [
+static KEYS: [Rule<(), Num>; 7] = [
+    always(3, |g, ()| g.counter()),
     always(3, |g, ()| {
         let few = g.choices.between(2, 9);
         let keys = g.choices.one_of(&[few, g.size / 2 + 1, g.size * 2]);
@@ -256,10 +257,10 @@ fn append_the_count(g: &mut Generator) -> Option<()> {
     Some(())
 }
 
-/// `slot`, but in one round of a hostile event off by `by`.
+/// `slot`, but off by `by` in one round, mostly of a hostile event.
 fn nudged(g: &mut Generator, slot: Num, by: f64) -> Num {
     let Some(counter) = g.counter() else { return slot };
-    let hole = g.hole(&counter);
+    let hole = if g.choices.chance(30) { g.moment(&counter) } else { g.hole(&counter) };
     select(counter.is(Equal, hole), slot.clone().shifted(by), slot)
 }
 
@@ -345,11 +346,16 @@ fn first_seen(g: &mut Generator) -> Option<()> {
     let list = g.bag(Order::Keyed);
     let key = g.key();
     g.when(not(g.has(list, key.clone())), |g| {
-        g.insert(list, key);
+        g.insert(list, key.clone());
         if g.choices.chance(65) {
             g.statements(1);
         }
     });
+    if g.choices.chance(35) {
+        // The key is there by now, but the one after it may be a later round's to add.
+        let key = nudged(g, key, 1.0);
+        g.observe(g.index(list, key).cell(g.lists[list].columns[0].field));
+    }
     Some(())
 }
 

@@ -14,7 +14,7 @@ static LOOPS: [Rule<(), ()>; 7] = [
     always(5, |g, ()| walk(g)),
     sometimes(6, |g, ()| ragged(g)),
     sometimes(2, |g, ()| counting_while(g)),
-    always(4, |g, ()| shrinking_while(g)),
+    always(7, |g, ()| shrinking_while(g)),
     sometimes(2, |g, ()| g.queue_loop()),
     sometimes(1, |g, ()| moving_bound(g)),
 ];
@@ -129,7 +129,7 @@ impl Generator<'_> {
     pub fn loop_body(&mut self) {
         // Long loops are rare, and distances are what most depends on the real lane limit.
         if self.size > 1000
-            && self.choices.chance(40)
+            && self.choices.chance(50)
             && self.stencil().is_some()
             && self.choices.chance(60)
         {
@@ -232,7 +232,12 @@ fn shrinking_while(g: &mut Generator) -> Option<()> {
         if by_break {
             g.when(not(test.clone()), |g| g.emit(StmtKind::Break));
         }
-        g.statements(1);
+        if g.choices.chance(60) {
+            g.statements(1);
+        } else {
+            let seen = g.number(0) + left.num();
+            g.observe(seen);
+        }
         g.pay_looks();
         let divisor = g.choices.between(2, 3);
         g.assign(left, (left.num() / divisor).floor());

@@ -41,7 +41,7 @@ mod swarm;
 use arbitrary::Unstructured;
 use lockstep_executor::Level;
 use lockstep_syntax::{
-    Expr, Handler, Input, Program, StateId, StateKind, StmtKind, Value, Var, View,
+    Binary, Expr, Handler, Input, Program, StateId, StateKind, StmtKind, Value, Var, View,
 };
 
 use self::build::Range;
@@ -171,7 +171,7 @@ impl<'a> Generator<'a> {
             ),
             _ => (
                 choices.one_of(&[1025, 1030, 1100, 1300, 2049, 2100]),
-                choices.one_of(&[1024, 1024, 1024, 1024, 1023, 512]),
+                choices.one_of(&[1024, 1024, 1024, 1024, 1024, 1024, 1023, 512]),
             ),
         };
         let style = Style {
@@ -296,9 +296,9 @@ impl<'a> Generator<'a> {
             self.inspect_bags();
             self.lists.forget_usage();
         }
-        if self.choices.chance(if self.theme == Theme::Lists { 60 } else { 25 }) {
+        if self.choices.chance(if self.theme == Theme::Lists { 65 } else { 35 }) {
             // A fault after all the effects leaves the most to roll back.
-            let commits = self.uniform_flag();
+            let commits = self.sent(vec![1.0], vec![0.0]).is(Binary::Equal, 1);
             self.emit(StmtKind::Require(commits));
         }
         self.publish_own_lists();

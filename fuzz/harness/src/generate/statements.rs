@@ -97,6 +97,12 @@ impl Generator<'_> {
         } else if !self.filling && self.choices.chance(self.style.logs) {
             self.log(value);
         } else {
+            let is_nested = self.rounds().count() > 1;
+            if is_nested && self.choices.chance(30) {
+                // Lanes meet an inner loop's rounds out of order, which a last value shows best.
+                let last = self.carried_number(Role::Result);
+                self.assign(last, value.clone());
+            }
             self.add_up(value);
         }
     }

@@ -10,10 +10,11 @@ use super::lists::{Item, ListId};
 use super::scope::{Holds, Role};
 use super::swarm::{Rule, always, sometimes};
 
-static STORES: [Rule<(), ()>; 9] = [
+static STORES: [Rule<(), ()>; 10] = [
     always(4, |g, ()| plain(g)),
     sometimes(1, |g, ()| flag(g)),
-    sometimes(5, |g, ()| into_a_cell(g)),
+    always(4, |g, ()| into_a_cell(g)),
+    sometimes(6, |g, ()| inner_stores(g)),
     sometimes(5, |g, ()| g.stencil()),
     sometimes(8, |g, ()| aliases(g)),
     sometimes(2, |g, ()| relaxation(g)),
@@ -48,8 +49,8 @@ impl Generator<'_> {
     /// `item.field = item.field op value`
     pub fn update(&mut self, item: &Item, field: FieldId) {
         // The larger constants take a cell past a width in a few updates, and not in one.
-        let constant = self.choices.one_of(&[1, 1, 50, 100, 20_000, 1_000_000_000]);
-        let value = if self.choices.chance(50) { constant.into() } else { self.increment() };
+        let constant = self.choices.one_of(&[1, 50, 100, 100, 20_000, 1_000_000_000]);
+        let value = if self.choices.chance(60) { constant.into() } else { self.increment() };
         let op = self.choices.one_of(&[Add, Add, Add, Add, Subtract, Min, Max]);
         let (a, b) = self.choices.either_way(item.cell(field), value);
         self.set(item, field, a.op(op, b));
@@ -97,13 +98,13 @@ impl Generator<'_> {
 
     fn track(&mut self) -> Option<Track> {
         let counter = self.counter()?;
-        let along = match self.choices.weighted(&[5, 2, 3]) {
+        let is_far =
+            self.lanes < self.size && self.choices.chance(if self.size > 1000 { 85 } else { 40 });
+        let along = match self.choices.weighted(&[5, 2, if is_far { 1 } else { 3 }]) {
             0 => counter.rebased(),
             1 => Num::from(counter.range.most) - counter,
             _ => (counter.rebased() * self.stride()).rebased(),
         };
-        let is_far =
-            self.lanes < self.size && self.choices.chance(if self.size > 1000 { 85 } else { 40 });
         let distance = match is_far {
             true => self.lanes + self.choices.one_of(&[0, 0, 1, 2]) - 1,
             false => self.choices.between(1, 3),
@@ -227,28 +228,44 @@ fn aliases(g: &mut Generator) -> Option<()> {
             g.item_of(track.list).item
         });
     }
-    for _ in 0..g.choices.between(1, 4) {
-        if g.room() < 3 || !g.choices.chance(35) {
+    for _ in 0..g.choices.between(2, 4) {
+        if g.room() >= 3 && g.choices.chance(25) {
+            short_loop(g, |g, _| access(g, &items, field));
+        } else {
             g.maybe_masked(15, |g| access(g, &items, field));
-            continue;
         }
-        let trips = if g.choices.chance(30) { g.slot(4) } else { g.choices.between(2, 3).into() };
-        g.counted(0.into(), trips, 3, |g, inner| {
-            let mut items = items.clone();
-            if g.choices.chance(50) {
-                // A window that slides with the outer loop, so that its rounds overlap.
-                items.push(
-                    g.index(track.list, g.lists[track.list].key(track.along.clone() + inner)),
-                );
-                if g.choices.chance(60) {
-                    items.drain(..items.len() - 1);
-                }
-            }
-            for _ in 0..g.choices.between(1, 2) {
-                access(g, &items, field);
-            }
-        });
     }
+    Some(())
+}
+
+/// A loop of up to three rounds.
+fn short_loop(g: &mut Generator, body: impl FnOnce(&mut Generator, Num)) {
+    let trips = if g.choices.chance(30) { g.slot(4) } else { g.choices.between(2, 3).into() };
+    g.counted(0.into(), trips, 3, body);
+}
+
+/// An inner loop that writes the outer round's own cell, or a window that slides along with it.
+fn inner_stores(g: &mut Generator) -> Option<()> {
+    let track = (g.room() >= 3).then(|| g.track())??;
+    let field = g.writable_field(track.list, Type::Number)?;
+    let own = g.at_offset(&track, 0);
+    let slides = g.choices.chance(50);
+    if g.choices.chance(if slides { 15 } else { 70 }) {
+        g.bind(own.field(field), Holds::Number(Range::LOOSE), Role::Fixed);
+    }
+    short_loop(g, |g, inner| {
+        let item = if slides {
+            g.index(track.list, g.lists[track.list].key(track.along + inner.clone()))
+        } else {
+            own
+        };
+        if g.choices.chance(if slides { 25 } else { 75 }) {
+            g.update(&item, field);
+        } else {
+            let value = g.stored_value() + inner;
+            g.set(&item, field, value);
+        }
+    });
     Some(())
 }
 
