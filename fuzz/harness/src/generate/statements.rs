@@ -98,7 +98,7 @@ impl Generator<'_> {
             self.log(value);
         } else {
             let is_nested = self.rounds().count() > 1;
-            if is_nested && self.choices.chance(30) {
+            if is_nested && self.choices.chance(55) {
                 // Lanes meet an inner loop's rounds out of order, which a last value shows best.
                 let last = self.carried_number(Role::Result);
                 self.assign(last, value.clone());

@@ -119,7 +119,11 @@ pub(super) fn observe_directly(case: &Case, site: usize) -> Option<Vec<Case>> {
     let site = *tree::stmts(&case.program).get(site)?;
     let scope = Owner::Handler(site.input).scope(&case.program);
     let mut candidates = Vec::new();
-    for value in site.stmt.exprs().filter(|value| tree::literal(value).is_none()) {
+    let tests = site
+        .stmt
+        .exprs()
+        .flat_map(|value| parts_of_type(value, &|part| scope.type_of(part) == Type::Bool));
+    for value in site.stmt.exprs().chain(tests).filter(|value| tree::literal(value).is_none()) {
         let Some(first) = zero_of(scope.type_of(value)) else { continue };
         let mut fresh = case.clone();
         let state = Var::State(tree::new_state(&mut fresh.program, StateKind::Scalar(first)));
