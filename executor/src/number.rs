@@ -109,6 +109,12 @@ impl Range {
         }
     }
 
+    /// Whether its numbers are exact, and so are their differences.
+    #[inline(always)]
+    pub(crate) fn is_well_within_exact(self) -> bool {
+        self.lo > -EXACT / 2.0 && self.hi < EXACT / 2.0
+    }
+
     /// Whether anything is known.
     #[inline(always)]
     pub fn is_exact(self) -> bool {

@@ -4,7 +4,7 @@
 //! is exact, extremes unless they end on a zero whose sign is in doubt. All else goes lane by lane.
 
 use super::compute::interval;
-use super::forms::{Live, line};
+use super::forms::Live;
 use super::machine::{Cause, Cut, Machine, Stop, Stopped};
 use super::pool::{Form, Val};
 use crate::frame::Reg;
@@ -26,8 +26,37 @@ fn identity(combine: Combine) -> Option<f64> {
 }
 
 impl<P: Probe> Machine<'_, '_, P> {
-    #[inline(never)]
+    /// Adding the same exact number in every live lane, as a count does, takes no call.
+    #[inline(always)]
     pub fn reduce(
+        &mut self,
+        instr: &Instr,
+        var: Id,
+        steps: Id,
+        sequence: Sequence,
+    ) -> Result<(), Stopped> {
+        let (operand, mask) = (self.operand(instr, 0), self.operand(instr, 1));
+        if instr.is_plain_sum
+            && operand.is_uniform()
+            && mask.is_uniform()
+            && self.scratch.sums.is_empty()
+        {
+            let (reg, written) =
+                (self.plan.vars[usize::from(var)], &mut self.scratch.vars[usize::from(var)]);
+            let count = f64::from(self.space.lanes as i32) * mask.base();
+            let mass = written.mass + count * operand.range().magnitude();
+            if mass < EXACT && Range::of(self.frame[reg]).is_exact() {
+                (written.mass, self.has_effects) = (mass, true);
+                self.frame[reg] += count * operand.base();
+                self.mark(Mark::SumUniform);
+                return Ok(());
+            }
+        }
+        self.reduce_lanes(instr, var, steps, sequence)
+    }
+
+    #[inline(never)]
+    fn reduce_lanes(
         &mut self,
         instr: &Instr,
         var: Id,
@@ -36,8 +65,8 @@ impl<P: Probe> Machine<'_, '_, P> {
     ) -> Result<(), Stopped> {
         let (reg, combines) =
             (self.plan.vars[usize::from(var)], &*self.plan.steps[usize::from(steps)]);
-        self.has_effects = true;
         let mut mass = self.scratch.vars[usize::from(var)].mass;
+        self.has_effects = true;
         if instr.joins_next && !self.world.probe.sees_passes() || !self.scratch.sums.is_empty() {
             match self.exact_sum(combines, &instr.args, self.frame[reg], &mut mass) {
                 Some(total) => self.frame[reg] = total,
@@ -129,7 +158,7 @@ impl<P: Probe> Machine<'_, '_, P> {
         for (combine, args) in combines.iter().zip(args.chunks_exact(2)) {
             let (operand, mask) =
                 (self.scratch.pool.peek(args[0]), self.scratch.pool.peek(args[1]));
-            let (count, size) = (self.live_count(mask) as f64, self.range(operand).magnitude());
+            let (count, size) = (self.live_count(mask) as f64, operand.range().magnitude());
             *mass += if count == 0.0 { 0.0 } else { count * size };
             if *mass >= EXACT && !(self.planted(Bug::SumPastExact) && size < EXACT) {
                 return None;
@@ -185,7 +214,7 @@ impl<P: Probe> Machine<'_, '_, P> {
         for args in args.chunks_exact(2) {
             let (operand, mask) = (self.get(args[0]), self.get(args[1]));
             if self.briefly(|this| this.live_count(&mask)) > 0 {
-                has_signed_zeros |= !self.range(&operand).is_exact();
+                has_signed_zeros |= !operand.range().is_exact();
                 result = op
                     .apply(result, self.briefly(|this| this.extreme_of_lanes(op, &operand, &mask)));
             }
@@ -196,7 +225,7 @@ impl<P: Probe> Machine<'_, '_, P> {
 
     /// A value whose dead lanes cannot change the least or greatest of its lanes.
     fn live_for(&mut self, op: Arith, operand: &Val, mask: &Val) -> Val {
-        let range = self.range(operand);
+        let range = operand.range();
         let filler = if op == Arith::Min { range.hi.min(f64::MAX) } else { range.lo.max(f64::MIN) };
         self.select(
             mask,
@@ -218,8 +247,8 @@ impl<P: Probe> Machine<'_, '_, P> {
                 kernels::least_float(self.cpu, live.lanes(self.space.lanes))
             }
             (Form::Floats, _) => kernels::greatest_float(self.cpu, live.lanes(self.space.lanes)),
-            (_, Arith::Min) => self.measured(live).lane_range().lo,
-            _ => self.measured(live).lane_range().hi,
+            (_, Arith::Min) => self.measured(live).range().lo,
+            _ => self.measured(live).range().hi,
         }
     }
 
@@ -309,6 +338,15 @@ impl<P: Probe> Machine<'_, '_, P> {
         Ok(out.into_val(range))
     }
 
+    /// A scan that is a line, unless that ends before the place past the lanes.
+    fn counter(&self, start: f64, step: f64) -> Option<Val> {
+        Val::line(start, step, self.space.last_place + 1.0).and(Val::line(
+            start,
+            step,
+            self.space.last_place,
+        ))
+    }
+
     fn scan_ints(&mut self, op: Arith, operand: &Val, start: f64, range: Range) -> Val {
         let (values, mut out) =
             (self.int_lanes(operand), self.scratch.pool.take(self.space.lanes + 1));
@@ -322,7 +360,7 @@ impl<P: Probe> Machine<'_, '_, P> {
         let (mut step, mut mass) = (Val::ZERO, first.magnitude());
         for (index, (combine, args)) in combines.iter().zip(args.chunks_exact(2)).enumerate() {
             let (operand, mask) = (self.get(args[0]), self.get(args[1]));
-            mass += self.range(&operand).magnitude() * lanes as f64;
+            mass += operand.range().magnitude() * lanes as f64;
             if mass >= EXACT {
                 return None;
             }
@@ -335,9 +373,9 @@ impl<P: Probe> Machine<'_, '_, P> {
         }
         if step.is_uniform() {
             self.mark(Mark::ScanAsLine);
-            return line(start, step.base(), lanes as f64);
+            return self.counter(start, step.base());
         }
-        let steps = self.range(&step).join(Range::ZERO);
+        let steps = step.range().join(Range::ZERO);
         let range = interval(
             Arith::Add,
             first,
@@ -355,7 +393,7 @@ impl<P: Probe> Machine<'_, '_, P> {
             return Some(Val::uniform(start));
         }
         let &[operand, mask] = args else { return None };
-        let range = self.range(&self.get(operand)).join(Range::of(start));
+        let range = self.get(operand).range().join(Range::of(start));
         range.fits_int().then(|| {
             self.mark(Mark::ScanInts);
             let live = self.select(&self.get(mask), &self.get(operand), &Val::uniform(start));
@@ -372,13 +410,15 @@ impl<P: Probe> Machine<'_, '_, P> {
             Live::All => self.mark(Mark::ScanDelay),
         }
         if operand.form() == Form::Line
-            && (operand.base() - operand.stride()).to_bits() == start.to_bits()
+            && (operand.base() - f64::from(operand.stride())).to_bits() == start.to_bits()
         {
-            return line(start, operand.stride(), lanes as f64);
+            return self.counter(start, operand.stride().into());
         }
-        let range = self
-            .range(operand)
-            .join(Range::of(if self.planted(Bug::DelayForgetsStartRange) { 0.0 } else { start }));
+        let range = operand.range().join(Range::of(if self.planted(Bug::DelayForgetsStartRange) {
+            0.0
+        } else {
+            start
+        }));
         Some(if range.fits_int() {
             let mut out = self.scratch.pool.take(lanes + 1);
             out.lanes()[0] = low_int(start);

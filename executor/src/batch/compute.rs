@@ -1,7 +1,7 @@
 //! Arithmetic, comparisons and selects on values: each picks the cheapest form and kernel that the
 //! operands' ranges prove exact.
 
-use super::forms::{Live, line};
+use super::forms::Live;
 use super::machine::{Machine, Stopped};
 use super::pool::{Form, Val};
 use crate::kernels::{self, Divisor};
@@ -42,6 +42,23 @@ pub(super) fn interval(op: Arith, a: Range, b: Range) -> Range {
     }
 }
 
+/// An add, subtract or multiply that the plan has as uniform or affine, unless it is not that simple.
+#[inline(always)]
+pub(super) fn scalar_step(kind: Kind, op: Arith, a: &Val, b: &Val) -> Option<Val> {
+    let (line, by) = match (kind, op) {
+        (Kind::Uniform, _) => {
+            let val = Val::uniform(op.apply(a.base(), b.base()));
+            return (val.range().is_exact() || val.base().is_finite()).then_some(val);
+        }
+        (Kind::Affine, Arith::Add) if a.is_uniform() => (b, a),
+        (Kind::Affine, Arith::Add | Arith::Subtract) if b.is_uniform() => (a, b),
+        _ => return None,
+    };
+    let moved = line.moved(if op == Arith::Add { by.base() } else { -by.base() });
+    (line.is_scalar() && by.range().is_exact() && moved.range().is_well_within_exact())
+        .then_some(moved)
+}
+
 /// Whether dividing by `x` is the same as multiplying by `1 / x`.
 fn is_power_of_two(x: f64) -> bool {
     x.to_bits() << 12 == 0 && x.is_normal() && (1.0 / x).is_normal()
@@ -58,36 +75,48 @@ impl<P: Probe> Machine<'_, '_, P> {
         {
             return Ok(line);
         }
-        self.arith_in_lanes(op, a, b, mask, ZeroSign::Matters)
-    }
-
-    /// An add, subtract or multiply that the plan has as uniform or affine, unless it is not that simple.
-    #[inline(always)]
-    pub fn scalar_step(&mut self, kind: Kind, op: Arith, a: &Val, b: &Val) -> Option<Val> {
-        match kind {
-            Kind::Uniform => {
-                Some(op.apply(a.base(), b.base())).filter(|x| x.is_finite()).map(Val::uniform)
-            }
-            Kind::Affine
-                if a.is_scalar() && b.is_scalar() && !(a.is_uniform() && b.is_uniform()) =>
-            {
-                self.arith_on_lines(op, a, b)
-            }
-            _ => None,
-        }
+        self.arith_in_lanes(op, a, b, mask)
     }
 
     #[inline(never)]
-    pub fn arith_step(&mut self, instr: &Instr, op: Arith) -> Result<(), Stopped> {
-        let [a, b, mask] = [instr.first_args[0], instr.first_args[1], instr.mask]
-            .map(|slot| self.scratch.pool.peek(slot));
+    pub fn add_step(&mut self, instr: &Instr) -> Result<(), Stopped> {
+        self.ring_step(instr, Arith::Add)
+    }
+
+    #[inline(never)]
+    pub fn subtract_step(&mut self, instr: &Instr) -> Result<(), Stopped> {
+        self.ring_step(instr, Arith::Subtract)
+    }
+
+    #[inline(never)]
+    pub fn multiply_step(&mut self, instr: &Instr) -> Result<(), Stopped> {
+        self.ring_step(instr, Arith::Multiply)
+    }
+
+    /// The commonest instructions, each compiled for its own operation.
+    #[inline(always)]
+    fn ring_step(&mut self, instr: &Instr, op: Arith) -> Result<(), Stopped> {
+        let (a, b, mask) =
+            (self.operand(instr, 0), self.operand(instr, 1), self.scratch.pool.peek(instr.mask));
         let result = if a.is_scalar() && b.is_scalar() {
             self.arith(op, a, b, mask)?
         } else {
-            self.arith_in_lanes(op, a, b, mask, self.zero_sign(instr))?
+            self.by_ranges(op, a, b, mask, |this| this.zero_sign(instr))?
         };
         self.set(instr.to, result);
         Ok(())
+    }
+
+    #[inline(never)]
+    pub fn compare_step(&mut self, instr: &Instr, op: Compare) {
+        let mask = self.compare(op, self.operand(instr, 0), self.operand(instr, 1));
+        self.set(instr.to, mask);
+    }
+
+    #[inline(never)]
+    pub fn logic_step(&mut self, instr: &Instr, op: Logic) {
+        let mask = self.logic(op, self.operand(instr, 0), self.operand(instr, 1));
+        self.set(instr.to, mask);
     }
 
     /// A product's third operand is what it is added to. If that is never negative zero, the sum
@@ -98,7 +127,7 @@ impl<P: Probe> Machine<'_, '_, P> {
             if val.is_uniform() {
                 val.base().to_bits() != (-0f64).to_bits()
             } else {
-                self.bounds(val).is_exact()
+                val.bounds().is_exact()
             }
         };
         let is_moot = instr.args.len() > 2
@@ -121,34 +150,27 @@ impl<P: Probe> Machine<'_, '_, P> {
     fn arith_on_lines(&mut self, op: Arith, a: &Val, b: &Val) -> Option<Val> {
         let places = self.space.last_place;
         let (uniform, other) = if a.is_uniform() { (a, b) } else { (b, a) };
-        let by = Range::of(uniform.base());
+        let (by, strides) = (uniform.range(), [a.stride(), b.stride()].map(f64::from));
         match op {
             _ if !by.is_exact() => None,
-            Arith::Add => line(a.base() + b.base(), a.stride() + b.stride(), places),
-            Arith::Subtract => line(a.base() - b.base(), a.stride() - b.stride(), places),
+            Arith::Add => Val::line(a.base() + b.base(), strides[0] + strides[1], places),
+            Arith::Subtract => Val::line(a.base() - b.base(), strides[0] - strides[1], places),
             Arith::Multiply if uniform.is_uniform() => {
                 if by.lo <= 0.0
-                    && may_lose_zero_sign(by, self.bounds(other))
+                    && may_lose_zero_sign(by, other.bounds())
                     && !self.planted(Bug::LineLosesZeroSign)
                 {
                     self.mark(Mark::LineLeftForZeroSign);
                     return None;
                 }
-                line(other.base() * by.lo + 0.0, other.stride() * by.lo, places)
+                Val::line(other.base() * by.lo + 0.0, f64::from(other.stride()) * by.lo, places)
             }
             _ => None,
         }
     }
 
     #[inline(always)]
-    fn arith_in_lanes(
-        &mut self,
-        op: Arith,
-        a: &Val,
-        b: &Val,
-        mask: &Val,
-        sign: ZeroSign,
-    ) -> Result<Val, Stopped> {
+    fn arith_in_lanes(&mut self, op: Arith, a: &Val, b: &Val, mask: &Val) -> Result<Val, Stopped> {
         match op {
             Arith::Divide
                 if b.is_uniform()
@@ -168,8 +190,8 @@ impl<P: Probe> Machine<'_, '_, P> {
                 return self.divide(op, a, b, mask);
             }
             Arith::Min | Arith::Max => {
-                let (x, y) = (self.bounds(a), self.bounds(b));
-                let are_exact = self.range(a).is_exact() && self.range(b).is_exact();
+                let (x, y) = (a.bounds(), b.bounds());
+                let are_exact = a.range().is_exact() && b.range().is_exact();
                 let is_below =
                     |low: Range, high: Range| low.hi < high.lo || are_exact && low.hi == high.lo;
                 if is_below(x, y) || is_below(y, x) {
@@ -179,35 +201,40 @@ impl<P: Probe> Machine<'_, '_, P> {
             }
             _ => {}
         }
-        let (x, y) = (self.range(a), self.range(b));
+        self.by_ranges(op, a, b, mask, |_| ZeroSign::Matters)
+    }
+
+    /// An add, subtract, multiply, min or max in lanes, in 4 bytes if it can be.
+    #[inline(always)]
+    fn by_ranges(
+        &mut self,
+        op: Arith,
+        a: &Val,
+        b: &Val,
+        mask: &Val,
+        sign: impl FnOnce(&Self) -> ZeroSign,
+    ) -> Result<Val, Stopped> {
+        let (x, y) = (a.range(), b.range());
         if !(x.is_exact() && y.is_exact()) {
             return self.in_floats(op, a, b, mask, Range::ANY);
         }
         let result = interval(op, x, y);
-        let mut has_signs = op == Arith::Multiply
+        let has_signs = op == Arith::Multiply
             && may_lose_zero_sign(x, y)
             && !self.planted(Bug::IntsLoseZeroSign);
-        if has_signs && sign == ZeroSign::Moot && x.fits_int() && y.fits_int() && result.fits_int()
-        {
-            self.mark(Mark::ZeroSignMoot);
-            has_signs = false;
-        }
-        if x.fits_int() && y.fits_int() && result.magnitude() < HOPELESS {
+        let room =
+            Range { hi: Range::INT.hi + self.nudge(Bug::IntRangeOneTooWide, 1.0), ..Range::INT };
+        if x.join(y).join(result).within(room) && (!has_signs || sign(self) == ZeroSign::Moot) {
+            self.mark(if has_signs { Mark::ZeroSignMoot } else { Mark::IntsUnchecked });
             let (a, b, mut out) = (self.ints(a), self.ints(b), self.fresh());
-            let room = Range {
-                hi: Range::INT.hi + self.nudge(Bug::IntRangeOneTooWide, 1.0),
-                ..Range::INT
-            };
-            if result.within(room) && !has_signs {
-                self.mark(Mark::IntsUnchecked);
-                kernels::arith_ints(self.cpu, op, a, b, out.lanes());
-                return Ok(out.into_val(result));
-            }
-            if let Some(range) = kernels::checked_ints(self.cpu, op, a, b, out.lanes()) {
-                self.mark(Mark::IntsChecked);
-                return Ok(out.into_val(range));
-            }
-            self.mark(Mark::IntsRedone);
+            kernels::arith_ints(self.cpu, op, a, b, out.lanes());
+            return Ok(out.into_val(result));
+        }
+        if x.join(y).fits_int()
+            && result.magnitude() < HOPELESS
+            && let Some(val) = self.in_checked_ints(op, a, b)
+        {
+            return Ok(val);
         }
         self.in_floats(
             op,
@@ -216,6 +243,14 @@ impl<P: Probe> Machine<'_, '_, P> {
             mask,
             if has_signs { Range::ANY } else { Range::exact(result.lo, result.hi) },
         )
+    }
+
+    #[inline(never)]
+    fn in_checked_ints(&mut self, op: Arith, a: &Val, b: &Val) -> Option<Val> {
+        let (a, b, mut out) = (self.ints(a), self.ints(b), self.fresh());
+        let range = kernels::checked_ints(self.cpu, op, a, b, out.lanes());
+        self.mark(if range.is_some() { Mark::IntsChecked } else { Mark::IntsRedone });
+        range.map(|range| out.into_val(range))
     }
 
     /// An operation in 8 bytes, whose finite results are known to be in `range`.
@@ -254,10 +289,9 @@ impl<P: Probe> Machine<'_, '_, P> {
     /// the rounded quotient is the true one, so all three come from it.
     #[inline(never)]
     fn divide(&mut self, op: Arith, a: &Val, b: &Val, mask: &Val) -> Result<Val, Stopped> {
-        let mut exact =
-            |val: &Val| if self.range(val).is_exact() { *val } else { self.measured(*val) };
+        let mut exact = |val: &Val| if val.range().is_exact() { *val } else { self.measured(*val) };
         let (a, b) = (&exact(a), &exact(b));
-        let (x, y, is_quotient) = (self.range(a), self.range(b), op == Arith::FloorDivide);
+        let (x, y, is_quotient) = (a.range(), b.range(), op == Arith::FloorDivide);
         if !(x.magnitude() + y.hi < EXACT && y.lo >= 0.0) {
             self.mark(Mark::DivideGeneral);
             let result = self.in_floats(op, a, b, mask, Range::ANY)?;
@@ -303,7 +337,7 @@ impl<P: Probe> Machine<'_, '_, P> {
         if a.is_uniform() {
             return Val::uniform(floor(a.base()));
         }
-        if self.range(a).is_exact() {
+        if a.range().is_exact() {
             return *a;
         }
         let mut out = self.fresh();
@@ -313,7 +347,7 @@ impl<P: Probe> Machine<'_, '_, P> {
 
     /// A value whose live lanes are exact, with no sign on a zero; the batch ends before any other.
     pub fn exact(&mut self, a: &Val, mask: &Val) -> Result<Val, Stopped> {
-        if self.range(a).is_exact() {
+        if a.range().is_exact() {
             return Ok(*a);
         }
         if a.is_uniform() {
@@ -329,16 +363,17 @@ impl<P: Probe> Machine<'_, '_, P> {
         Ok(self.measured(out.into_val(Range::ANY)))
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn compare(&mut self, op: Compare, a: &Val, b: &Val) -> Val {
         if a.is_uniform() && b.is_uniform() {
-            return Val::uniform(op.apply(a.base(), b.base()).into());
+            return Val::exact(op.apply(a.base(), b.base()).into());
         }
         self.compare_in_lanes(op, a, b)
     }
 
+    #[inline(always)]
     fn compare_in_lanes(&mut self, op: Compare, a: &Val, b: &Val) -> Val {
-        let (x, y) = (self.bounds(a), self.bounds(b));
+        let (x, y) = (a.bounds(), b.bounds());
         let is_decided = match op {
             Compare::Less | Compare::LessEqual => op.apply(x.hi, y.lo) == op.apply(x.lo, y.hi),
             Compare::Equal | Compare::NotEqual => {
@@ -347,10 +382,10 @@ impl<P: Probe> Machine<'_, '_, P> {
         };
         if is_decided {
             self.mark(Mark::CompareByRange);
-            return Val::uniform(op.apply(x.lo, y.hi).into());
+            return Val::exact(op.apply(x.lo, y.hi).into());
         }
         let mut out = self.fresh();
-        let is_narrow = |val: &Val| val.form() != Form::Floats && self.range(val).fits_int();
+        let is_narrow = |val: &Val| val.form() != Form::Floats && val.range().fits_int();
         let count = if is_narrow(a) && is_narrow(b) {
             kernels::compare_ints(self.cpu, op, self.ints(a), self.ints(b), out.lanes())
         } else {
@@ -387,7 +422,7 @@ impl<P: Probe> Machine<'_, '_, P> {
     }
 
     fn select_in_lanes(&mut self, test: &[i32], a: &Val, b: &Val) -> Val {
-        let range = self.range(a).join(self.range(b));
+        let range = a.range().join(b.range());
         if range.fits_int() {
             let mut out = self.fresh();
             kernels::select_ints(self.cpu, test, self.ints(a), self.ints(b), out.lanes());

@@ -6,6 +6,7 @@
 
 use super::machine::{Cause, Machine, Stop, Stopped};
 use super::pool::Val;
+use crate::number::low_int;
 use crate::plan::{Access, Instr, MAX_SITES, Watch};
 use crate::probe::{Bug, Mark, Probe};
 
@@ -23,7 +24,7 @@ struct Lines {
 pub(super) struct SiteLines {
     lines: [Lines; MAX_SITES],
     /// The sites that have run, a bit each.
-    seen: u128,
+    seen: u64,
     /// How often sites in inner loops have run.
     looped: u32,
 }
@@ -36,6 +37,20 @@ impl SiteLines {
     #[inline]
     pub fn reset(&mut self) {
         (self.seen, self.looped) = (0, 0);
+    }
+}
+
+/// The sites in a set.
+struct Members(u64);
+
+impl Iterator for Members {
+    type Item = usize;
+
+    #[inline]
+    fn next(&mut self) -> Option<usize> {
+        let site = (self.0 != 0).then(|| self.0.trailing_zeros() as usize);
+        self.0 &= self.0.wrapping_sub(1);
+        site
     }
 }
 
@@ -68,6 +83,7 @@ impl Lines {
     fn first_lane_ahead_of(&self, then: &Self, gap: i64, lanes: i64) -> Option<i64> {
         let offset = then.lowest - self.lowest;
         let lane = match (self.stride, then.stride) {
+            (own, other) if own == other && offset == 0 && own != 0 => (gap == 0).then_some(0),
             _ if self.is_apart_from(then, lanes) => None,
             (0, 0) => Some(gap),
             (0, stride) => {
@@ -115,9 +131,7 @@ impl<P: Probe> Machine<'_, '_, P> {
     #[inline(always)]
     pub fn note(&mut self, instr: &Instr, cells: &Val, mask: &Val) -> Result<(), Stopped> {
         match instr.site {
-            Some(site) if !(mask.is_uniform() && mask.base() == 0.0) => {
-                self.note_site(site.into(), cells, mask)
-            }
+            Some(site) if !mask.is_zero() => self.note_site(site.into(), cells, mask),
             _ => Ok(()),
         }
     }
@@ -128,10 +142,10 @@ impl<P: Probe> Machine<'_, '_, P> {
             return self.briefly(|this| this.log_access(site, cells, mask));
         }
         let log = &mut self.scratch.lines;
-        let (base, stride) = (
-            i64::from(crate::number::low_int(cells.base())),
-            i64::from(crate::number::low_int(cells.stride())),
-        );
+        let (mut base, mut stride) = (i64::from(low_int(cells.base())), i64::from(cells.stride()));
+        if self.is_mirrored && !self.world.probe.planted(Bug::MirrorTurnsDistance) {
+            (base, stride) = (base + stride * (self.rounds as i64 - 1), -stride);
+        }
         let (lines, is_new) = (&mut log.lines[index], log.seen >> index & 1 == 0);
         let rewrites_one_cell = site.is_looped && site.access == Access::Write && stride == 0;
         if !cells.is_scalar() || rewrites_one_cell || !is_new && lines.stride != stride {
@@ -148,7 +162,7 @@ impl<P: Probe> Machine<'_, '_, P> {
             (lines.lowest, lines.highest) = (lines.lowest.min(base), lines.highest.max(base));
         }
         if !site.is_looped {
-            return self.check_site(index, mask);
+            return if log.seen & site.rivals == 0 { Ok(()) } else { self.check_site(index, mask) };
         }
         log.looped += 1;
         // Look early and ever more rarely, so that a batch that is bound to fail wastes little.
@@ -175,18 +189,12 @@ impl<P: Probe> Machine<'_, '_, P> {
         let (sites, log) = (&self.plan.sites, &self.scratch.lines);
         let (site, lanes) = (&sites[index], self.rounds as i64);
         let mut limit = lanes;
-        for other in
-            site.members.clone().map(usize::from).filter(|&other| log.seen >> other & 1 == 1)
-        {
+        for other in Members(log.seen & site.rivals) {
             let first = &sites[other];
-            let lane = if site.access == Access::Read && first.access == Access::Read {
-                None
-            } else if site.is_looped || first.is_looped {
+            let lane = if site.is_looped || first.is_looped {
                 let ignored =
                     other == index && self.world.probe.planted(Bug::InnerStoreNeverMeetsItself);
                 log.lines[other].least_distance(&log.lines[index], lanes).filter(|_| !ignored)
-            } else if other == index {
-                None
             } else {
                 // If the plan has swapped the two, even one round's own accesses are out of order.
                 let (earlier, own) = (&log.lines[other], &log.lines[index]);
@@ -211,8 +219,9 @@ impl<P: Probe> Machine<'_, '_, P> {
         let place = (fixed.stride == 0 && moving.stride != 0)
             .then(|| exact_quotient(fixed.lowest - moving.lowest, moving.stride));
         let Some(Ok(place)) = place.flatten().map(i32::try_from) else { return false };
+        let place = if self.is_mirrored { self.rounds as i32 - 1 - place } else { place };
         let lane = match self.space.packed {
-            Some(packed) => packed.lanes::<i32>(self.space.lanes).binary_search(&place).ok(),
+            Some(packed) => packed.binary_search(&place).ok(),
             None => Some(place as usize),
         };
         lane.is_none_or(|lane| lane < self.space.lanes && self.lane(mask, lane) == 0.0)

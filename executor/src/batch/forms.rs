@@ -3,11 +3,8 @@
 use super::machine::Machine;
 use super::pool::{Form, Fresh, Lane, Val};
 use crate::kernels::{self, Floats, Ints, SLACK};
-use crate::number::{Range, low_int, max, min};
+use crate::number::{Range, low_int};
 use crate::probe::{Mark, Probe};
-
-/// A line's values stay below this, so that `stride × place` is exact too.
-const LINE_LIMIT: f64 = (1u64 << 52) as f64;
 
 /// Which lanes of a mask are set.
 #[derive(Clone, Copy)]
@@ -18,33 +15,10 @@ pub(super) enum Live {
     Some(&'static [i32], usize),
 }
 
-/// The line of whole numbers up to a last place, if they are small enough.
-#[inline(always)]
-pub(super) fn line(base: f64, stride: f64, last_place: f64) -> Option<Val> {
-    let last = base + stride * last_place;
-    (max(max(base.abs(), last.abs()), stride.abs()) < LINE_LIMIT).then(|| Val::line(base, stride))
-}
-
 impl<P: Probe> Machine<'_, '_, P> {
     #[inline(always)]
     pub fn fresh<T: Lane>(&mut self) -> Fresh<T> {
         self.scratch.pool.take(self.space.lanes)
-    }
-
-    /// The least and greatest that a value can be. For a uniform one it says nothing of exactness.
-    #[inline(always)]
-    pub fn bounds(&self, val: &Val) -> Range {
-        if val.is_scalar() {
-            let last = val.base() + val.stride() * self.space.last_place;
-            Range { lo: min(val.base(), last), hi: max(val.base(), last) }
-        } else {
-            val.lane_range()
-        }
-    }
-
-    #[inline(always)]
-    pub fn range(&self, val: &Val) -> Range {
-        if val.is_uniform() { Range::of(val.base()) } else { self.bounds(val) }
     }
 
     /// A value with the range that its lanes really have.
@@ -60,10 +34,6 @@ impl<P: Probe> Machine<'_, '_, P> {
         }
     }
 
-    fn packed_places(&self) -> Option<&'static [i32]> {
-        self.space.packed.map(|packed| packed.lanes(self.space.lanes))
-    }
-
     /// A value that fits 4 bytes, in 4-byte lanes.
     #[inline(always)]
     pub fn as_ints(&mut self, val: &Val) -> Val {
@@ -76,15 +46,15 @@ impl<P: Probe> Machine<'_, '_, P> {
             kernels::line_ints(
                 self.cpu,
                 low_int(val.base()),
-                low_int(val.stride()),
-                self.packed_places(),
+                val.stride(),
+                self.space.packed,
                 out.lanes(),
             );
         } else {
             self.mark(Mark::Narrow);
             kernels::narrow(self.cpu, val.lanes(self.space.lanes), out.lanes());
         }
-        out.into_val(self.range(val))
+        out.into_val(val.range())
     }
 
     /// A copy of a value in a buffer of its own, in 8-byte lanes.
@@ -94,21 +64,21 @@ impl<P: Probe> Machine<'_, '_, P> {
             kernels::line_floats(
                 self.cpu,
                 val.base(),
-                val.stride(),
-                self.packed_places(),
+                val.stride().into(),
+                self.space.packed,
                 out.lanes(),
             );
         } else {
             kernels::copy_floats(self.cpu, self.floats(val), out.lanes());
         }
-        out.into_val(self.range(val))
+        out.into_val(val.range())
     }
 
     /// A value with lanes, at the narrowest width that it is known to fit.
     pub fn as_lanes(&mut self, val: &Val) -> Val {
         match val.is_scalar() {
             false => *val,
-            true if self.range(val).fits_int() => self.convert_to_ints(val),
+            true if val.range().fits_int() => self.convert_to_ints(val),
             true => self.copy_as_floats(val),
         }
     }
@@ -160,7 +130,7 @@ impl<P: Probe> Machine<'_, '_, P> {
     pub fn lane(&self, val: &Val, lane: usize) -> f64 {
         match val.form() {
             Form::Uniform => val.base(),
-            Form::Line => val.base() + val.stride() * self.space.place(lane) as f64,
+            Form::Line => val.base() + f64::from(val.stride()) * self.space.place(lane) as f64,
             Form::Ints => val.lanes::<i32>(lane + 1)[lane].into(),
             Form::Floats => val.lanes(lane + 1)[lane],
         }
@@ -183,6 +153,9 @@ impl<P: Probe> Machine<'_, '_, P> {
 
     #[inline(always)]
     pub fn live(&mut self, mask: &Val) -> Live {
+        if mask.is_uniform() {
+            return if mask.base() == 0.0 { Live::None } else { Live::All };
+        }
         let mask = self.counted(mask);
         match mask.ones(self.space.lanes) {
             Some(ones) => Live::Some(mask.lanes(self.space.lanes), ones),
@@ -232,19 +205,19 @@ impl<P: Probe> Machine<'_, '_, P> {
             Form::Ints => {
                 let mut out = self.scratch.pool.take(lanes.len());
                 kernels::gather_ints(self.cpu, val.lanes(val.len()), lanes, out.lanes());
-                out.into_val(val.lane_range())
+                out.into_val(val.range())
             }
             Form::Floats => {
                 let mut out = self.scratch.pool.take(lanes.len());
                 kernels::gather_floats(self.cpu, val.lanes(val.len()), lanes, out.lanes());
-                out.into_val(val.lane_range())
+                out.into_val(val.range())
             }
         }
     }
 
     /// Packed values back in the lanes that they came from, with zero in the others.
     pub fn unpack(&mut self, val: &Val, lanes: &[i32]) -> Val {
-        let range = val.lane_range().join(Range::ZERO);
+        let range = val.range().join(Range::ZERO);
         match val.form() {
             Form::Uniform | Form::Line => *val,
             Form::Ints => {
@@ -266,7 +239,7 @@ impl<P: Probe> Machine<'_, '_, P> {
     pub fn copy(&mut self, val: &Val) -> Val {
         fn copy<T: Lane>(val: &Val, mut out: Fresh<T>) -> Val {
             out.lanes().copy_from_slice(val.lanes(val.len()));
-            out.into_val(val.lane_range())
+            out.into_val(val.range())
         }
         match val.form() {
             Form::Ints => copy::<i32>(val, self.scratch.pool.take(val.len())),

@@ -5,13 +5,15 @@
 //! on with fewer lanes; otherwise it stops, and its driver takes its effects back.
 
 use super::Scratch;
-use super::forms::{Live, line};
-use super::pool::{Form, Val};
+use super::compute::scalar_step;
+use super::forms::Live;
+use super::pool::{Buffers, Form, Val};
 use crate::frame::Frame;
 use crate::kernels::Cpu;
+use crate::number::Range;
 use crate::plan::{Arith, Input, Instr, Op, Plan, Sees, Slot};
 use crate::probe::{Bug, Mark, Probe};
-use crate::settings::Select;
+use crate::settings::{MAX_LANES, Select};
 use crate::world::World;
 
 /// Why a batch must not hold a lane, nor those after it.
@@ -49,25 +51,36 @@ pub(super) struct Stopped;
 #[derive(Clone, Copy)]
 pub(super) struct Space {
     pub lanes: usize,
-    /// How many lanes there were before packing.
-    pub places: usize,
-    /// The last of those.
+    /// The last lane before any packing.
     pub last_place: f64,
     /// Each lane's place, if they are packed.
-    pub packed: Option<Val>,
-    /// In a spread, the batch's lane for each place.
-    pub rounds: Option<Val>,
+    pub packed: Option<&'static [i32]>,
+    /// In a spread or a mirrored batch, the batch's round for each place.
+    pub rounds: Option<&'static [i32]>,
+}
+
+const fn lane_table(first: i32, step: i32) -> [i32; MAX_LANES] {
+    let (mut lanes, mut lane) = ([0; MAX_LANES], 0);
+    while lane < MAX_LANES {
+        lanes[lane] = first + step * lane as i32;
+        lane += 1;
+    }
+    lanes
+}
+
+pub(super) fn lanes_upwards(lanes: usize) -> &'static [i32] {
+    static TABLE: [i32; MAX_LANES] = lane_table(0, 1);
+    &TABLE[..lanes]
+}
+
+pub(super) fn lanes_downwards(lanes: usize) -> &'static [i32] {
+    static TABLE: [i32; MAX_LANES] = lane_table(MAX_LANES as i32 - 1, -1);
+    &TABLE[MAX_LANES - lanes..]
 }
 
 impl Space {
     pub fn plain(lanes: usize) -> Self {
-        Self {
-            lanes,
-            places: lanes,
-            last_place: f64::from(lanes as i32 - 1),
-            packed: None,
-            rounds: None,
-        }
+        Self { lanes, last_place: f64::from(lanes as i32 - 1), packed: None, rounds: None }
     }
 
     pub fn is_plain(&self) -> bool {
@@ -76,14 +89,14 @@ impl Space {
 
     #[inline]
     pub fn place(&self, lane: usize) -> usize {
-        self.packed.map_or(lane, |packed| packed.lanes::<i32>(self.lanes)[lane] as usize)
+        self.packed.map_or(lane, |packed| packed[lane] as usize)
     }
 
-    /// The batch's lane that a lane works for.
+    /// The batch's round that a lane works for.
     #[inline]
     pub fn round(&self, lane: usize) -> usize {
         let place = self.place(lane);
-        self.rounds.map_or(place, |rounds| rounds.lanes::<i32>(self.places)[place] as usize)
+        self.rounds.map_or(place, |rounds| rounds[place] as usize)
     }
 }
 
@@ -101,13 +114,17 @@ pub(super) struct Machine<'a, 'w, P> {
     pub least: usize,
     /// Whether it has had an effect, so that a cut must stop it.
     pub has_effects: bool,
+    /// Whether it may have saved cells under its savepoint.
+    pub has_saved: bool,
     /// The latest cut that it went on after.
     pub cut: Option<Cut>,
     pub stop: Stop,
     /// The rounds of its inner loops.
     pub inner_work: u64,
     pub watches_rows: bool,
-    pub inner: super::inner::Progress,
+    /// Whether its first lane is its last round, so that a loop going down a list meets the cells
+    /// in the order in which they lie.
+    pub is_mirrored: bool,
 }
 
 impl<P: Probe> Machine<'_, '_, P> {
@@ -142,18 +159,24 @@ impl<P: Probe> Machine<'_, '_, P> {
         Stopped
     }
 
-    /// Fetches the values that are the same for the whole batch.
     #[inline(always)]
-    pub fn fetch_inputs(&mut self) -> Result<(), Stopped> {
-        for &(slot, input) in &self.plan.inputs {
+    pub fn fetch(&mut self, inputs: &[(Slot, Input)]) -> Result<(), Stopped> {
+        for &(slot, input) in inputs {
             let val = match input {
                 Input::Constant(bits) => Val::uniform(f64::from_bits(bits)),
                 Input::Outer(reg) => Val::uniform(self.frame[reg]),
                 Input::Count(list) => {
-                    Val::uniform(f64::from(self.world.lists[list.index()].count() as i32))
+                    Val::exact(f64::from(self.world.lists[list.index()].count() as i32))
                 }
-                Input::Counter(reg) => line(self.frame[reg], 1.0, self.space.last_place)
-                    .ok_or_else(|| self.stop(Stop::Failed))?,
+                Input::Counter(reg) => {
+                    let (first, last) = (self.frame[reg], self.space.last_place);
+                    let line = if self.is_mirrored {
+                        Val::line(first + last, -1.0, last)
+                    } else {
+                        Val::line(first, 1.0, last)
+                    };
+                    line.ok_or_else(|| self.stop(Stop::Failed))?
+                }
             };
             self.scratch.pool.set_scalar(slot, val);
         }
@@ -171,17 +194,19 @@ impl<P: Probe> Machine<'_, '_, P> {
         }
         self.mark(Mark::CutInPlace);
         (self.cut, self.rounds, self.space) = (Some(cut), round, Space::plain(round));
+        self.scratch.pool.shorten_lines(self.space.last_place);
         Ok(())
     }
 
     /// Cuts the batch before the first lane of a mask.
     #[inline(always)]
     pub fn guard(&mut self, mask: &Val) -> Result<(), Stopped> {
-        if mask.is_uniform() && mask.base() == 0.0 { Ok(()) } else { self.guard_lanes(mask) }
+        if mask.is_zero() { Ok(()) } else { self.guard_lanes(mask) }
     }
 
     fn guard_lanes(&mut self, mask: &Val) -> Result<(), Stopped> {
-        let Some(lane) = self.first_live(mask) else { return Ok(()) };
+        let earliest = if self.is_mirrored { self.last_live(mask) } else { self.first_live(mask) };
+        let Some(lane) = earliest else { return Ok(()) };
         let round = if self.planted(Bug::CutAtPackedLane) { lane } else { self.space.round(lane) };
         self.cut_at(round, Cause::Round)
     }
@@ -190,58 +215,84 @@ impl<P: Probe> Machine<'_, '_, P> {
         let mut code = code.iter();
         while let Some(instr) = code.next() {
             self.scratch.pool.taken = 0;
-            match instr.op {
-                Op::Region { len, is_heavy } => {
-                    let (body, rest) = code.as_slice().split_at(len.into());
-                    if self.region(instr, body, is_heavy)? {
-                        code = rest.iter();
-                    }
-                }
-                Op::Loop(id) => {
-                    let (body, rest) =
-                        code.as_slice().split_at(self.plan.loops[usize::from(id)].len.into());
-                    self.inner_loop(instr, id, body)?;
-                    code = rest.iter();
-                }
-                _ if P::WATCHES && self.world.probe.sees_passes() => self.watched_step(instr)?,
-                _ => self.step(instr)?,
+            let is_block = || matches!(instr.op, Op::Region { .. } | Op::Loop(_));
+            if P::WATCHES && self.world.probe.sees_passes() && !is_block() {
+                self.watched_step(instr)?;
+            } else {
+                self.step(instr, &mut code)?;
             }
         }
         Ok(())
     }
 
     #[inline(always)]
-    fn operand(&self, instr: &Instr, index: usize) -> &'static Val {
+    pub fn operand(&self, instr: &Instr, index: usize) -> &'static Val {
         self.scratch.pool.peek(instr.first_args[index])
     }
 
-    /// Runs an instruction. The scalar steps of addresses come first, and make no call.
+    /// Runs an instruction, and a block's body from what follows. Scalar steps make no call.
     #[inline(always)]
-    pub fn step(&mut self, instr: &Instr) -> Result<(), Stopped> {
-        let (a, b) = (self.operand(instr, 0), self.operand(instr, 1));
-        let scalar = match instr.op {
-            Op::Arith(op) => match op {
-                Arith::Add => self.scalar_step(instr.kind, Arith::Add, a, b),
-                Arith::Subtract => self.scalar_step(instr.kind, Arith::Subtract, a, b),
-                Arith::Multiply => self.scalar_step(instr.kind, Arith::Multiply, a, b),
-                _ => None,
-            },
-            Op::Locate(list, Sees::Every) if instr.site.is_none() => self.live_dense_rows(list, a),
-            Op::Load(column) if a.is_uniform() && instr.site.is_none() => {
-                Some(self.load_one(column, a))
+    pub fn step(
+        &mut self,
+        instr: &Instr,
+        following: &mut std::slice::Iter<Instr>,
+    ) -> Result<(), Stopped> {
+        let (a, b) = (self.operand(instr, 0), || self.operand(instr, 1));
+        macro_rules! scalar_or {
+            ($val:expr, $otherwise:expr) => {
+                match $val {
+                    Some(val) => {
+                        self.scratch.pool.set_scalar(instr.to, val);
+                        Ok(())
+                    }
+                    None => $otherwise,
+                }
+            };
+        }
+        match instr.op {
+            Op::Arith(Arith::Add) => {
+                scalar_or!(scalar_step(instr.kind, Arith::Add, a, b()), self.add_step(instr))
             }
-            Op::Load(column) => return self.load_step(instr, column),
-            Op::Store(column) => return self.store(instr, column),
-            Op::Reduce { var, steps, sequence } => return self.reduce(instr, var, steps, sequence),
-            _ => return self.other_step(instr),
-        };
-        match (scalar, instr.op) {
-            (Some(val), _) => {
-                self.scratch.pool.set_scalar(instr.to, val);
+            Op::Arith(Arith::Subtract) => scalar_or!(
+                scalar_step(instr.kind, Arith::Subtract, a, b()),
+                self.subtract_step(instr)
+            ),
+            Op::Arith(Arith::Multiply) => scalar_or!(
+                scalar_step(instr.kind, Arith::Multiply, a, b()),
+                self.multiply_step(instr)
+            ),
+            Op::Locate(list, Sees::Every) if instr.site.is_none() => {
+                scalar_or!(self.live_dense_rows(list, a), self.other_step(instr))
+            }
+            Op::Load(column) => scalar_or!(
+                (a.is_uniform() && instr.site.is_none()).then(|| self.load_one(column, a)),
+                self.load_step(instr, column)
+            ),
+            Op::Store(column) => self.store(instr, column),
+            Op::Reduce { var, steps, sequence } => self.reduce(instr, var, steps, sequence),
+            Op::Compare(op) => {
+                self.compare_step(instr, op);
                 Ok(())
             }
-            (None, Op::Arith(op)) => self.arith_step(instr, op),
-            (None, _) => self.other_step(instr),
+            Op::Guard | Op::Exit if a.is_zero() => Ok(()),
+            Op::Region { len, is_heavy } => {
+                let (body, rest) = following.as_slice().split_at(len.into());
+                if self.region(instr, body, is_heavy)? {
+                    *following = rest.iter();
+                }
+                Ok(())
+            }
+            Op::Loop(id) => {
+                let (body, rest) =
+                    following.as_slice().split_at(self.plan.loops[usize::from(id)].len.into());
+                *following = rest.iter();
+                self.inner_loop(instr, id, body)
+            }
+            Op::Logic(op) => {
+                self.logic_step(instr, op);
+                Ok(())
+            }
+            _ => self.other_step(instr),
         }
     }
 
@@ -250,8 +301,8 @@ impl<P: Probe> Machine<'_, '_, P> {
         let [a, b, c] = [0, 1, 2].map(|index| self.operand(instr, index));
         let mask = self.scratch.pool.peek(instr.mask);
         let result = match instr.op {
-            Op::Compare(op) => self.compare(op, a, b),
-            Op::Logic(op) => self.logic(op, a, b),
+            Op::Arith(op) => self.arith(op, a, b, mask)?,
+
             Op::Negate => self.arith(Arith::Multiply, a, &Val::uniform(-1.0), mask)?,
             Op::Floor => self.floor(a),
             Op::Select => self.select(a, b, c),
@@ -260,11 +311,12 @@ impl<P: Probe> Machine<'_, '_, P> {
             Op::Trails(lanes) => {
                 let are_lines =
                     a.form() == Form::Line && b.form() == Form::Line && a.stride() == b.stride();
-                let is_behind = are_lines && a.base() + f64::from(lanes) * a.stride() == b.base();
+                let is_behind =
+                    are_lines && a.base() + f64::from(lanes) * f64::from(a.stride()) == b.base();
                 return if is_behind { Ok(()) } else { self.guard(&Val::ONE) };
             }
             Op::Earlier(lanes) => Val::uniform(if a.is_scalar() {
-                a.base() - f64::from(lanes) * a.stride()
+                a.base() - f64::from(lanes) * f64::from(a.stride())
             } else {
                 0.0
             }),
@@ -290,7 +342,7 @@ impl<P: Probe> Machine<'_, '_, P> {
                 if a.is_uniform() {
                     *a
                 } else {
-                    a.moved(a.stride())
+                    a.moved(a.stride().into())
                 }
             }
             Op::After => a.shifted(),
@@ -314,9 +366,12 @@ impl<P: Probe> Machine<'_, '_, P> {
     /// Begins a region. Returns whether its body is dealt with: skipped, or run in packed lanes.
     #[inline(always)]
     fn region(&mut self, instr: &Instr, body: &[Instr], is_heavy: bool) -> Result<bool, Stopped> {
-        let mask = self.counted(&self.get(instr.mask));
-        self.set(instr.mask, mask);
-        match self.live(&mask) {
+        let mask = self.scratch.pool.peek(instr.mask);
+        if !mask.is_uniform() && mask.ones(self.space.lanes).is_none() {
+            let counted = self.counted(mask);
+            self.set(instr.mask, counted);
+        }
+        match self.live(self.scratch.pool.peek(instr.mask)) {
             Live::None => {
                 self.mark(Mark::RegionSkipped);
                 instr.outs.iter().for_each(|&slot| self.set(slot, Val::ZERO));
@@ -389,8 +444,9 @@ impl<P: Probe> Machine<'_, '_, P> {
         (self.space, pool.held) = (outer.space, outer.held);
     }
 
-    /// Goes on with only `lanes`, bringing the values in `slots` along.
-    pub fn pack(&mut self, lanes: &Val, slots: impl Iterator<Item = Slot>) {
+    /// Goes on with only `lanes`, bringing the values in `slots` along. Holds and returns the
+    /// buffer of the new lanes' places.
+    pub fn pack(&mut self, lanes: &Val, slots: impl Iterator<Item = Slot>) -> Buffers {
         let chosen = lanes.lanes(lanes.len());
         for slot in slots {
             let val = self.briefly(|this| this.gather(&this.get(slot), chosen));
@@ -398,21 +454,23 @@ impl<P: Probe> Machine<'_, '_, P> {
         }
         let packed =
             match self.space.packed.filter(|_| !self.planted(Bug::PackForgetsEarlierPacking)) {
-                Some(packed) => self.gather(&packed, chosen),
+                Some(packed) => self.gather(&Val::view(packed, Range::INT), chosen),
                 None => *lanes,
             };
         self.scratch.pool.held |= lanes.buffers() | packed.buffers();
-        self.space = Space { lanes: chosen.len(), packed: Some(packed), ..self.space };
+        self.space =
+            Space { lanes: chosen.len(), packed: Some(packed.lanes(chosen.len())), ..self.space };
+        packed.buffers()
     }
 
     /// Copies the live values that point into columns which are about to change.
     #[inline(always)]
     pub fn detach(&mut self, instr: &Instr, is_affected: impl Fn(&Self, &Val) -> bool) {
         for &slot in &instr.views {
-            let val = self.get(slot);
-            if val.is_view() && is_affected(self, &val) {
+            let val = self.scratch.pool.peek(slot);
+            if val.is_view() && is_affected(self, val) {
                 self.mark(Mark::ViewCopied);
-                let copy = self.briefly(|this| this.copy(&val));
+                let copy = self.briefly(|this| this.copy(val));
                 self.set(slot, copy);
             }
         }
@@ -422,6 +480,6 @@ impl<P: Probe> Machine<'_, '_, P> {
 /// What a region or loop restores as it ends.
 pub(super) struct Outer {
     pub space: Space,
-    held: super::pool::Buffers,
+    held: Buffers,
     pub shadows: usize,
 }

@@ -26,6 +26,8 @@ pub(crate) struct Pace {
     pub(super) size: usize,
     /// Whether its accesses have turned out not to be on lines.
     pub(super) watches_rows: bool,
+    /// Whether its lanes run last to first, which needs every store to be on a line.
+    pub(super) is_mirrored: bool,
     /// Batches wasted since one paid well.
     wasted: u32,
     last_distance: u16,
@@ -48,6 +50,7 @@ impl Pace {
             most,
             size: most,
             watches_rows: false,
+            is_mirrored: planned.outcome.as_ref().is_ok_and(|plan| plan.runs_down),
             wasted: 0,
             last_distance: 0,
             hold: 0,
@@ -97,10 +100,10 @@ impl Pace {
         }
     }
 
-    /// A batch did `work` rounds in vain. Returns how many to run one by one before the next.
-    pub(super) fn was_wasted(&mut self, work: u64) -> u64 {
+    /// A batch did so many rounds of its own, and of inner loops, in vain. Returns how many to run one by one before the next.
+    pub(super) fn was_wasted(&mut self, rounds: usize, inner_work: u64) -> u64 {
         self.wasted += 1;
-        let cost = self.least() as u64 + work / 4;
-        (1u64 << (2 * (self.wasted - 1)).min(40)).min(MOST_REST * cost)
+        let cost = self.least() as u64 + (rounds as u64 + inner_work) / 4;
+        (1u64 << (2 * (self.wasted - 1)).min(40)).min(MOST_REST * cost).max(inner_work)
     }
 }

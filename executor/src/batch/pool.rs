@@ -14,7 +14,7 @@ use std::ptr::NonNull;
 
 use wide::{f64x2, u64x2};
 
-use crate::number::Range;
+use crate::number::{Range, as_int, max, min};
 use crate::plan::Slot;
 use crate::settings::MAX_LANES;
 
@@ -37,7 +37,7 @@ pub(super) fn lanes_for(buffers: usize) -> usize {
 pub(super) type Buffers = u64;
 
 const NO_BUFFER: u8 = 63;
-const UNCOUNTED: u16 = u16::MAX;
+const UNCOUNTED: u32 = u32::MAX;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[repr(u8)]
@@ -55,11 +55,11 @@ pub(super) enum Form {
 /// of parts that were just stored one by one would stall for longer than most instructions take.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Val {
-    /// The form, the buffer, the number of lanes and, for a mask, how many of them are set; then
-    /// the address of the lanes.
+    /// The form, the buffer, the number of lanes, and a line's stride or how many lanes of a mask
+    /// are set; then the address of the lanes, or the first lane's value.
     words: u64x2,
-    /// A uniform value and 0, a line's base and stride, or the lanes' range.
-    pair: f64x2,
+    /// The range of all its lanes.
+    range: f64x2,
 }
 
 /// A type that lanes are held as.
@@ -76,58 +76,75 @@ impl Lane for f64 {
 }
 
 impl Val {
-    pub const ZERO: Self = Self::uniform(0.0);
-    pub const ONE: Self = Self::uniform(1.0);
+    pub const ZERO: Self = Self::exact(0.0);
+    pub const ONE: Self = Self::exact(1.0);
 
     #[inline(always)]
-    const fn new(form: Form, buffer: u8, len: usize, address: usize, pair: [f64; 2]) -> Self {
-        let head =
-            form as u64 | (buffer as u64) << 8 | (len as u64) << 16 | (UNCOUNTED as u64) << 32;
-        Self { words: u64x2::from_array([head, address as u64]), pair: f64x2::from_array(pair) }
+    const fn new(
+        form: Form,
+        buffer: u8,
+        len: usize,
+        extra: u32,
+        payload: u64,
+        range: Range,
+    ) -> Self {
+        let head = form as u64 | (buffer as u64) << 8 | (len as u64) << 16 | (extra as u64) << 32;
+        Self {
+            words: u64x2::from_array([head, payload]),
+            range: f64x2::from_array([range.lo, range.hi]),
+        }
     }
 
     #[inline(always)]
     fn head(&self) -> u64 {
-        self.words.to_array()[0]
+        self.words.as_array()[0]
+    }
+
+    #[inline(always)]
+    fn payload(&self) -> u64 {
+        self.words.as_array()[1]
     }
 
     #[inline(always)]
     fn data<T>(&self) -> *mut T {
-        std::ptr::with_exposed_provenance_mut(self.words.to_array()[1] as usize)
+        std::ptr::with_exposed_provenance_mut(self.payload() as usize)
     }
 
     #[inline(always)]
-    pub const fn uniform(x: f64) -> Self {
-        Self::new(Form::Uniform, NO_BUFFER, 0, 0, [x, 0.0])
+    pub fn uniform(x: f64) -> Self {
+        Self::new(Form::Uniform, NO_BUFFER, 0, 0, x.to_bits(), Range::of(x))
     }
 
+    /// A uniform value that is known to be exact.
     #[inline(always)]
-    pub fn line(base: f64, stride: f64) -> Self {
-        Self::new(
-            if stride == 0.0 { Form::Uniform } else { Form::Line },
-            NO_BUFFER,
-            0,
-            0,
-            [base, stride],
-        )
+    pub const fn exact(x: f64) -> Self {
+        Self::new(Form::Uniform, NO_BUFFER, 0, 0, x.to_bits(), Range { lo: x, hi: x })
     }
 
-    /// A uniform value or a line, with `by` added to its base.
+    /// The line of whole numbers up to a last place, if they and the stride are small enough.
+    #[inline(always)]
+    pub fn line(base: f64, stride: f64, last_place: f64) -> Option<Self> {
+        let (last, stride) = (base + stride * last_place, as_int(stride)?);
+        let range = Range { lo: min(base, last), hi: max(base, last) };
+        let form = if stride == 0 { Form::Uniform } else { Form::Line };
+        range
+            .is_well_within_exact()
+            .then(|| Self::new(form, NO_BUFFER, 0, stride as u32, base.to_bits(), range))
+    }
+
+    /// A uniform value or a line, with an exact number added. Unless its range then is exact, the
+    /// result means nothing.
     #[inline(always)]
     pub fn moved(&self, by: f64) -> Self {
-        Self { pair: self.pair + f64x2::from_array([by, 0.0]), ..*self }
+        let words = u64x2::from_array([self.head(), (self.base() + by).to_bits()]);
+        Self { words, range: self.range + f64x2::splat(by) }
     }
 
     /// Cells of a column, as lanes.
     #[inline(always)]
     pub fn view<T: Lane>(cells: &[T], range: Range) -> Self {
-        Self::new(
-            T::FORM,
-            NO_BUFFER,
-            cells.len().min(MAX_LANES),
-            cells.as_ptr().expose_provenance(),
-            [range.lo, range.hi],
-        )
+        let address = cells.as_ptr().expose_provenance() as u64;
+        Self::new(T::FORM, NO_BUFFER, cells.len().min(MAX_LANES), UNCOUNTED, address, range)
     }
 
     #[inline(always)]
@@ -151,25 +168,38 @@ impl Val {
         self.head() & 3 == 0
     }
 
+    /// Whether it is the mask of no lane.
+    #[inline(always)]
+    pub fn is_zero(&self) -> bool {
+        self.is_uniform() && self.payload() == 0
+    }
+
+    /// A uniform value, or a line's at place 0.
     #[inline(always)]
     pub fn base(&self) -> f64 {
-        self.pair.to_array()[0]
+        f64::from_bits(self.payload())
     }
 
     #[inline(always)]
-    pub fn stride(&self) -> f64 {
-        self.pair.to_array()[1]
+    pub fn stride(&self) -> i32 {
+        (self.head() >> 32) as i32
     }
 
-    /// The range of a value that has lanes.
     #[inline(always)]
-    pub fn lane_range(&self) -> Range {
-        Range { lo: self.pair.to_array()[0], hi: self.pair.to_array()[1] }
+    pub fn range(&self) -> Range {
+        let &[lo, hi] = self.range.as_array();
+        Range { lo, hi }
+    }
+
+    /// The least and greatest that it can be. Unlike its range, this says nothing of exactness.
+    #[inline(always)]
+    pub fn bounds(&self) -> Range {
+        if self.is_uniform() { Range { lo: self.base(), hi: self.base() } } else { self.range() }
     }
 
     #[inline(always)]
     pub fn with_range(self, range: Range) -> Self {
-        Self { pair: f64x2::from_array([range.lo, range.hi]), ..self }
+        Self { range: f64x2::from_array([range.lo, range.hi]), ..self }
     }
 
     #[inline(always)]
@@ -180,8 +210,8 @@ impl Val {
     /// How many of its first `lanes` lanes are set, if that is known.
     #[inline(always)]
     pub fn ones(&self, lanes: usize) -> Option<usize> {
-        let ones = (self.head() >> 32) as u16;
-        (ones != UNCOUNTED && self.len() == lanes).then_some(ones.into())
+        let ones = (self.head() >> 32) as u32;
+        (self.len() == lanes && ones != UNCOUNTED).then_some(ones as usize)
     }
 
     /// Its first `lanes` lanes, as a mask with so many set.
@@ -191,24 +221,33 @@ impl Val {
         match ones {
             0 => Self::ZERO,
             _ if ones == lanes => Self::ONE,
-            _ => {
-                let head =
-                    self.head() & 0xFFFF | (lanes as u64) << 16 | u64::from(ones as u16) << 32;
-                Self { words: u64x2::from_array([head, self.words.to_array()[1]]), ..self }
-            }
+            _ => Self::new(
+                Form::Ints,
+                self.buffer(),
+                lanes,
+                ones as u32,
+                self.payload(),
+                Range::BOOL,
+            ),
         }
     }
 
     #[inline(always)]
+    fn buffer(&self) -> u8 {
+        (self.head() >> 8) as u8
+    }
+
+    #[inline(always)]
     pub fn buffers(&self) -> Buffers {
-        1 << (self.head() >> 8 & 63)
+        1 << (self.buffer() & 63)
     }
 
     #[inline(always)]
     pub fn is_view(&self) -> bool {
-        !self.is_scalar() && (self.head() >> 8) as u8 == NO_BUFFER
+        !self.is_scalar() && self.buffer() == NO_BUFFER
     }
 
+    #[inline(always)]
     pub fn points_into<T>(&self, cells: &[T]) -> bool {
         cells.as_ptr_range().contains(&self.data::<T>().cast_const())
     }
@@ -217,13 +256,7 @@ impl Val {
     pub fn shifted(self) -> Self {
         let size = if self.form() == Form::Ints { 4 } else { 8 };
         let len = self.len().checked_sub(1).expect("a scan has a value past its lanes");
-        Self::new(
-            self.form(),
-            (self.head() >> 8) as u8,
-            len,
-            self.data::<u8>().addr() + size,
-            self.pair.to_array(),
-        )
+        Self::new(self.form(), self.buffer(), len, UNCOUNTED, self.payload() + size, self.range())
     }
 
     /// Its first `lanes` lanes, which stay as they are until the running instruction ends.
@@ -268,8 +301,9 @@ impl<T: Lane> Fresh<T> {
             T::FORM,
             self.buffer,
             self.len,
-            self.data.as_ptr().expose_provenance(),
-            [range.lo, range.hi],
+            UNCOUNTED,
+            self.data.as_ptr().expose_provenance() as u64,
+            range,
         )
     }
 
@@ -294,6 +328,14 @@ pub(super) struct Pool {
     owned: [Buffers; 256],
     /// Only the slots below this own buffers.
     lane_slots: usize,
+    /// That number for the batch before.
+    used_slots: usize,
+    /// Every buffer that a slot owns, and maybe some that were `shared`.
+    in_slots: Buffers,
+    /// Buffers that two slots have owned at once. Only a look at all the slots frees them.
+    shared: Buffers,
+    /// The first buffer that is worth such a look before it is taken.
+    crowded: u32,
     /// Buffers of values that enclosing regions and loops have set aside.
     pub held: Buffers,
     /// Buffers that the running instruction has taken.
@@ -305,19 +347,41 @@ impl Pool {
         let memory =
             NonNull::from(Box::leak(vec![CacheLine([0; 64]); LANE_BUFFER_BYTES / 64].into()));
         let slots = NonNull::from(Box::leak(Box::new([Val::ZERO; 256])));
-        Self { memory, pitch: 0, slots, owned: [0; 256], lane_slots: 0, held: 0, taken: 0 }
+        Self {
+            memory,
+            pitch: 0,
+            slots,
+            owned: [0; 256],
+            lane_slots: 0,
+            used_slots: 0,
+            in_slots: 0,
+            shared: 0,
+            crowded: 0,
+            held: 0,
+            taken: 0,
+        }
     }
 
-    /// Frees every buffer, and sizes them for so many lanes.
+    /// Sizes the buffers for a plan.
     #[inline]
-    pub fn reset(&mut self, lanes: usize, lane_slots: usize) {
-        (self.pitch, self.lane_slots, self.held, self.taken) =
-            (lanes * 8 + PAD, lane_slots.next_multiple_of(4), 0, 0);
-        self.owned[..self.lane_slots]
-            .as_chunks_mut()
-            .0
-            .iter_mut()
-            .for_each(|four| *four = std::hint::black_box([0; 4]));
+    pub fn prepare(&mut self, lanes: usize, lane_slots: usize) {
+        (self.pitch, self.lane_slots, self.crowded) =
+            (lanes * 8 + PAD, lane_slots, lane_slots.min(MAX_BUFFERS / 4) as u32 + 3);
+    }
+
+    /// Frees every buffer.
+    #[inline(always)]
+    pub fn reset(&mut self) {
+        (self.held, self.taken) = (0, 0);
+        if self.in_slots & !(1 << NO_BUFFER) != 0 {
+            (self.in_slots, self.shared) = (0, 0);
+            if self.used_slots <= 8 {
+                self.owned[..8].fill(0)
+            } else {
+                self.owned[..self.used_slots].fill(0)
+            }
+        }
+        self.used_slots = self.lane_slots;
     }
 
     /// A slot's value where it lies, for an instruction that is done with it before it sets a slot.
@@ -330,7 +394,10 @@ impl Pool {
 
     #[inline(always)]
     pub fn set(&mut self, slot: Slot, val: Val) {
-        self.owned[usize::from(slot)] = val.buffers();
+        let (old, new) =
+            (std::mem::replace(&mut self.owned[usize::from(slot)], val.buffers()), val.buffers());
+        let others = self.in_slots & (self.shared | !old);
+        (self.shared, self.in_slots) = (self.shared | others & new, others | new);
         self.set_scalar(slot, val);
     }
 
@@ -344,18 +411,44 @@ impl Pool {
     /// The first free buffer, which is the likeliest to be in the cache.
     #[inline(always)]
     pub fn take<T: Lane>(&mut self, len: usize) -> Fresh<T> {
-        let mut busy = self.held | self.taken;
-        for four in self.owned.as_chunks::<4>().0.iter().take(self.lane_slots / 4) {
-            busy |= four[0] | four[1] | four[2] | four[3];
+        let mut buffer = (self.in_slots | self.held | self.taken).trailing_ones();
+        if buffer >= self.crowded {
+            buffer = self.sweep();
         }
-        let buffer = busy.trailing_ones() as usize;
-        let fits =
-            len * size_of::<T>() <= self.pitch && (buffer + 1) * self.pitch <= LANE_BUFFER_BYTES;
-        assert!(fits && buffer < NO_BUFFER.into(), "the plan counted its buffers");
+        let buffer = buffer as usize;
+        assert!(len * size_of::<T>() <= self.pitch);
         self.taken |= 1 << buffer;
-        // SAFETY: the assertion keeps the whole buffer inside `memory`.
+        // SAFETY: `memory` has room for the buffers below `crowded`, and `sweep` checks the others.
         let data = unsafe { self.memory.cast::<u8>().add(buffer * self.pitch) };
         Fresh { buffer: buffer as u8, data: data.cast(), len }
+    }
+
+    /// Finds which buffers the slots really own, and returns the first free one.
+    #[inline(never)]
+    fn sweep(&mut self) -> u32 {
+        (self.in_slots, self.shared) = (0, 0);
+        for &owned in &self.owned[..self.lane_slots] {
+            (self.shared, self.in_slots) =
+                (self.shared | self.in_slots & owned, self.in_slots | owned);
+        }
+        let buffer = (self.in_slots | self.held | self.taken).trailing_ones();
+        let fits =
+            (buffer as usize + 1) * self.pitch <= LANE_BUFFER_BYTES && buffer < NO_BUFFER.into();
+        assert!(fits, "the plan counted its buffers");
+        buffer
+    }
+
+    /// Narrows every line's range to the places that are left after a cut.
+    pub fn shorten_lines(&mut self, last_place: f64) {
+        for slot in 0..self.lane_slots as Slot {
+            let val = *self.peek(slot);
+            if val.form() == Form::Line {
+                self.set_scalar(
+                    slot,
+                    Val::line(val.base(), val.stride().into(), last_place).unwrap_or(val),
+                );
+            }
+        }
     }
 }
 

@@ -38,7 +38,7 @@ impl<P: Probe> Machine<'_, '_, P> {
             _ => 0.0,
         };
         pass.before = variable(self);
-        let outcome = self.step(instr);
+        let outcome = self.step(instr, &mut [].iter());
         if outcome.is_ok() {
             pass.after = variable(self);
             self.describe(instr, &mut pass);
@@ -57,7 +57,7 @@ impl<P: Probe> Machine<'_, '_, P> {
         pass.places.clear();
         pass.places.extend((0..lanes).map(|lane| self.space.place(lane)));
         (pass.at, pass.kind, pass.operation) = (instr.at, instr.kind, operation(instr.op));
-        pass.is_inner = self.inner.is_running();
+        pass.is_inner = self.scratch.inner.is_running();
         pass.steps.clear();
         if let Op::Reduce { steps, .. }
         | Op::Scan(steps)
@@ -75,9 +75,9 @@ impl<P: Probe> Machine<'_, '_, P> {
         pass.held = match result.map(|val| (val.form(), val)) {
             None => Held::Nothing,
             Some((Form::Uniform, _)) => Held::Uniform,
-            Some((Form::Line, val)) => Held::Line { base: val.base(), stride: val.stride() },
-            Some((Form::Ints, val)) => Held::Ints(val.lane_range()),
-            Some((Form::Floats, val)) => Held::Floats(val.lane_range()),
+            Some((Form::Line, val)) => Held::Line { base: val.base(), stride: val.stride().into() },
+            Some((Form::Ints, val)) => Held::Ints(val.range()),
+            Some((Form::Floats, val)) => Held::Floats(val.range()),
         };
         pass.live_count = result.and_then(|val| val.ones(lanes));
         pass.width = match (

@@ -144,7 +144,16 @@ impl Cells {
         fn number<T: Cell>(cell: &T) -> f64 {
             (*cell).into()
         }
-        each_width!(self, v => v.get(row).map(number))
+        // Tests, commonest first: as a jump table these would cost a second dispatch.
+        if let Self::Eight(cells) = self {
+            cells.get(row).copied()
+        } else if let Self::Four(cells) = std::hint::black_box(self) {
+            cells.get(row).map(number)
+        } else if let Self::One(cells) = self {
+            cells.get(row).map(number)
+        } else {
+            each_width!(self, v => v.get(row).map(number))
+        }
     }
 
     /// Cuts the cells off at `len`, or fills them up to it with zeros.

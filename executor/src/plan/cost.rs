@@ -82,6 +82,19 @@ impl Costs<'_> {
         ((cost.fixed / saved).ceil() as usize).clamp(if depth == 0 { 9 } else { 6 }, 32)
     }
 
+    /// Whether a batch gains from having its last round in its first lane, and can.
+    pub fn runs_down(&self) -> bool {
+        let (graph, nodes) = (self.graph, &self.levels[0]);
+        let is_unordered = |op: Op| op.is_pure() || matches!(op, Op::Store(_) | Op::Guard);
+        if !nodes.iter().all(|&node| is_unordered(graph[node].op)) {
+            return false;
+        }
+        let accesses = nodes.iter().filter(|&&node| graph[node].op.column().is_some());
+        let strides = accesses
+            .filter_map(|&node| Linear::of(graph, graph[node].args[0]).stride(graph, self.kinds));
+        strides.filter(|stride| stride.abs() == 1.0).sum::<f64>() < 0.0
+    }
+
     pub fn is_worth_packing(&self, body: impl Iterator<Item = NodeId>) -> bool {
         body.map(|node| self.per_lane(node)).sum::<f64>() > PACKING
     }

@@ -5,7 +5,7 @@
 //! replaces it for the time being.
 
 use super::graph::{ALL, Graph, LevelId, MaskId, NodeId, ONE, PerNode, TOP};
-use super::op::{Id, Input, Kind, Op};
+use super::op::{Combine, Id, Input, Kind, Op};
 use super::{CarriedSlots, InnerLoop, Instr, Refusal, Slot};
 
 /// Lane buffers that one instruction may need for itself, beside one per operand.
@@ -245,7 +245,8 @@ impl Emitter<'_> {
             let sort = &mut busy_until[usize::from(is_uniform)];
             let index = sort.iter().position(|&until| until < written).unwrap_or(sort.len());
             sort.resize(sort.len().max(index + 1), 0);
-            sort[index] = last;
+            // A uniform input keeps its slot, so that one fetch serves many batches.
+            sort[index] = if is_uniform && written == 0 { usize::MAX } else { last };
             slots[node] = if is_uniform { Slot::MAX - index as Slot } else { index as Slot };
             if busy_until[0].len() + busy_until[1].len() > usize::from(Slot::MAX) {
                 return Err(Refusal::too_large(self.graph[node].at));
@@ -282,6 +283,7 @@ impl Emitter<'_> {
                 site: None,
                 is_final: false,
                 joins_next: false,
+                is_plain_sum: matches!(item.op, Op::Reduce { steps, .. } if *graph.steps[usize::from(steps)] == [Combine::ADD]),
                 args: item.args.iter().map(|&node| slots[node]).collect(),
                 outs: item.outs.iter().chain(&item.defines).map(|&node| slots[node]).collect(),
                 views: Box::default(),

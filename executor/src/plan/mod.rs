@@ -73,6 +73,8 @@ impl Refusal {
 #[derive(Debug)]
 pub(crate) struct Plan {
     pub inputs: Box<[(Slot, Input)]>,
+    /// How many of the inputs, the first, stay the same from batch to batch.
+    pub fixed_inputs: usize,
     pub code: Box<[Instr]>,
     pub steps: Box<[Box<[Combine]>]>,
     pub chains: Box<[Chain]>,
@@ -94,6 +96,8 @@ pub(crate) struct Plan {
     pub buffers: usize,
     pub cost: Cost,
     pub least_rounds: usize,
+    /// Whether it mostly goes down its lists, and does nothing that needs its lanes in round order.
+    pub runs_down: bool,
     pub follows_a_queue: bool,
     pub facts: Facts,
 }
@@ -112,6 +116,8 @@ pub(crate) struct Instr {
     pub is_final: bool,
     /// Whether it and the next instruction are sums, which may then go through the lanes together.
     pub joins_next: bool,
+    /// Whether it is a reduction by one step `x = x + e`.
+    pub is_plain_sum: bool,
     /// The operands; for a region or loop, the values from outside that packing must bring along.
     pub args: Box<[Slot]>,
     /// A chain's results, or the values that a region leaves for later instructions.
@@ -175,8 +181,8 @@ pub(crate) struct ChainStep {
 #[derive(Clone, Debug)]
 pub(crate) struct Site {
     pub group: u8,
-    /// The sites of its group.
-    pub members: std::ops::Range<u8>,
+    /// The sites that it could be out of order with, a bit each.
+    pub rivals: u64,
     pub watch: Watch,
     pub access: Access,
     /// Its place in program order; all in one inner loop have the same.
@@ -275,7 +281,8 @@ fn finish(
         return Err(Refusal::too_large(root.the_loop.at));
     }
 
-    let mut may_stop = false;
+    let costs = cost::Costs { graph, kinds: &kinds, levels: &levels, sites: &sites };
+    let (runs_down, mut may_stop) = (costs.runs_down(), false);
     for (node, instr) in emitted.code.iter_mut().rev() {
         let is_region = matches!(instr.op, Op::Region { .. });
         instr.site = sites
@@ -286,7 +293,8 @@ fn finish(
         instr.is_final = !may_stop && graph.level_of(*node) == TOP;
         may_stop |= instr.site.is_some()
             || match instr.op {
-                Op::Store(_) => false,
+                // A store of a mirrored batch stops it if its rows are not on a line.
+                Op::Store(_) => runs_down,
                 Op::Reduce { steps, .. } => {
                     Combine::family_of(&graph.steps[usize::from(steps)]) != Some(Family::Last)
                 }
@@ -295,7 +303,7 @@ fn finish(
             };
     }
     sums::join_sums(graph, &mut emitted.code);
-    let costs = cost::Costs { graph, kinds: &kinds, levels: &levels, sites: &sites };
+
     for index in 0..emitted.code.len() {
         if let Op::Region { len, .. } = emitted.code[index].1.op {
             let body = emitted.code[index + 1..][..len.into()].iter().map(|&(node, _)| node);
@@ -311,6 +319,13 @@ fn finish(
         (inner.cost, inner.rival) =
             (costs.within(level), rival.map(|offset| LoopId(root.id.0 + offset as u32)));
     }
+    let varies = |&(_, input): &(Slot, Input)| match input {
+        Input::Constant(_) => false,
+        Input::Outer(reg) => carried.registers.contains(&reg),
+        Input::Count(_) | Input::Counter(_) => true,
+    };
+    emitted.inputs.sort_by_key(varies);
+    let fixed_inputs = emitted.inputs.iter().take_while(|input| !varies(input)).count();
     let ops = || emitted.code.iter().map(|(_, instr)| instr.op);
     let grown = accesses.grown_lists(graph);
     let settled = keyed
@@ -326,7 +341,9 @@ fn finish(
         shuffled: Box::default(),
         cost: costs.within(TOP),
         least_rounds: costs.least_rounds(),
+        runs_down,
         inputs: emitted.inputs.into(),
+        fixed_inputs,
         code: emitted.code.into_iter().map(|(_, instr)| instr).collect(),
         steps: std::mem::take(&mut graph.steps).into(),
         chains: carried.chains.into(),

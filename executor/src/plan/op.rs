@@ -107,6 +107,7 @@ pub(crate) enum Family {
 }
 
 impl Combine {
+    pub(crate) const ADD: Self = Self { op: Arith::Add, flipped: false };
     pub(crate) const TAKE: Self = Self { op: Arith::Take, flipped: false };
 
     #[inline(always)]

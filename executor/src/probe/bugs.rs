@@ -35,6 +35,7 @@ named! {
         RunAheadForEver = "run-ahead-for-ever": "lanes run ahead in an inner loop without a budget",
         DistanceOneTooLong = "distance-one-too-long": "a batch is one lane longer than its dependence distance",
         DistanceOfFullBatch = "distance-of-full-batch": "a dependence between the first and last of 1,024 lanes is missed",
+        MirrorTurnsDistance = "mirror-turns-distance": "a mirrored batch takes its lanes to be in round order",
         WriteIgnoresLaterReads = "write-ignores-later-reads": "a write is not held against later rounds' reads",
         InnerStoreNeverMeetsItself = "inner-store-never-meets-itself": "a store in an inner loop is not held against its own other runs",
         SameKeyIsOwnRow = "same-key-is-own-row": "accesses by one key are planned as never meeting",

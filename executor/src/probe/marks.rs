@@ -5,6 +5,7 @@ named! {
     Mark {
         Batch = "batch.kept": "a batch is kept",
         FullBatch = "batch.full": "a batch of 1,024 lanes is kept",
+        Mirrored = "batch.mirrored": "a loop that goes down its lists has its last round in the first lane",
         CutInPlace = "batch.cut": "a batch with no effects yet goes on with fewer lanes",
         Restart = "batch.restart": "a batch starts again with fewer lanes",
         BatchDropped = "batch.dropped": "a batch stops before any effect",

@@ -26,7 +26,8 @@ pub(crate) struct Compiler<'a, P> {
     pub(super) names: &'a Names<'a>,
     pub(super) tables: &'a mut Tables,
     pub(super) probe: &'a mut P,
-    pub(super) code: Code,
+    ops: Vec<Op>,
+    spans: Vec<Span>,
     constants: FxHashMap<u64, Reg>,
     /// How many variables and temporaries hold a row of each list, which then must not be sorted.
     held: FxHashMap<ListId, u32>,
@@ -43,7 +44,8 @@ impl<'a, P: Probe> Compiler<'a, P> {
             names,
             tables,
             probe,
-            code: Code::default(),
+            ops: Vec::new(),
+            spans: Vec::new(),
             constants,
             held,
             breaks: Vec::new(),
@@ -53,20 +55,18 @@ impl<'a, P: Probe> Compiler<'a, P> {
 
     pub fn handler(mut self, body: &'a Block) -> Code {
         self.block(body);
-        self.emit(Op::Return, Span::default());
-        self.code
+        Code::new(self.ops, self.spans)
     }
 
     pub fn view(mut self, value: &'a Expr) -> (Code, Reg) {
         let result = self.value(value);
-        self.emit(Op::Return, Span::default());
-        (self.code, result)
+        (Code::new(self.ops, self.spans), result)
     }
 
     pub(super) fn emit(&mut self, op: Op, at: Span) -> usize {
-        self.code.ops.push(op);
-        self.code.spans.push(at);
-        self.code.ops.len() - 1
+        self.ops.push(op);
+        self.spans.push(at);
+        self.ops.len() - 1
     }
 
     pub(super) fn temporary(&mut self) -> Reg {
@@ -78,7 +78,7 @@ impl<'a, P: Probe> Compiler<'a, P> {
     }
 
     fn here(&self) -> Target {
-        self.code.ops.len() as Target
+        self.ops.len() as Target
     }
 
     /// Makes jumps land on the next instruction.
@@ -88,16 +88,7 @@ impl<'a, P: Probe> Compiler<'a, P> {
 
     fn aim(&mut self, jumps: impl IntoIterator<Item = usize>, to: Target) {
         for jump in jumps {
-            match &mut self.code.ops[jump] {
-                Op::Jump(target)
-                | Op::JumpLess(.., target)
-                | Op::JumpLessEqual(.., target)
-                | Op::JumpEqual(.., target)
-                | Op::JumpNotEqual(.., target)
-                | Op::JumpHas(.., target)
-                | Op::Enter(.., target) => *target = to,
-                op => unreachable!("{op:?} does not jump"),
-            }
+            *self.ops[jump].target().expect("it is a jump") = to;
         }
     }
 
@@ -286,10 +277,10 @@ impl<'a, P: Probe> Compiler<'a, P> {
         let batched: Option<LoopId> = planned.is_ok().then_some(id);
         self.tables.loops[id.0 as usize] = plan::Planned { at, outcome: planned };
         match (test, batched) {
-            (Some(again), Some(id)) => self.code.ops[again] = Op::Again(id),
+            (Some(again), Some(id)) => self.ops[again] = Op::Again(id),
             (Some(_), None) => {}
             (None, _) => {
-                self.code.ops[enter] = Op::Enter(counter, batched, 0);
+                self.ops[enter] = Op::Enter(counter, batched, 0);
                 self.emit(Op::Next(counter, top), at);
                 self.land([enter]);
             }

@@ -23,12 +23,11 @@ pub(crate) fn run<P: Probe>(
     mut regs: Frame,
     world: &mut World<P>,
 ) -> Result<(), Fault> {
-    let ops = code.ops.as_slice();
-    let mut next = 0;
+    let mut cursor = code.start();
 
     macro_rules! fail {
         ($kind:expr) => {
-            return Err(fault(code, next - 1, $kind))
+            return Err(cursor.fault($kind))
         };
     }
     macro_rules! found {
@@ -42,7 +41,8 @@ pub(crate) fn run<P: Probe>(
     macro_rules! checked {
         ($to:ident = $value:expr, $kind:expr) => {{
             let value: f64 = $value;
-            if !value.is_finite() {
+            // The cheapest test that a number is finite.
+            if (value * 0.0).is_nan() {
                 fail!($kind);
             }
             regs[$to] = value;
@@ -53,7 +53,7 @@ pub(crate) fn run<P: Probe>(
             if $test {
                 // Keeps this a branch: as a conditional move it would stall the next dispatch.
                 std::hint::black_box(());
-                next = $target as usize;
+                cursor.jump($target);
             }
         };
     }
@@ -69,9 +69,7 @@ pub(crate) fn run<P: Probe>(
         |divisor: f64| if divisor == 0.0 { FaultKind::Divide } else { FaultKind::Overflow };
 
     loop {
-        let op = &ops[next];
-        next += 1;
-        match *op {
+        match *cursor.fetch() {
             Op::Move(to, from) => regs[to] = regs[from],
             Op::Add(to, a, b) => checked!(to = regs[a] + regs[b], FaultKind::Overflow),
             Op::Subtract(to, a, b) => checked!(to = regs[a] - regs[b], FaultKind::Overflow),
@@ -85,7 +83,7 @@ pub(crate) fn run<P: Probe>(
             Op::Negate(to, a) => regs[to] = -regs[a],
             Op::Floor(to, a) => regs[to] = number::floor(regs[a]),
 
-            Op::Jump(target) => next = target as usize,
+            Op::Jump(target) => cursor.jump(target),
             Op::JumpLess(a, b, target) => jump_if!(regs[a] < regs[b], target),
             Op::JumpLessEqual(a, b, target) => jump_if!(regs[a] <= regs[b], target),
             Op::JumpEqual(a, b, target) => jump_if!(regs[a] == regs[b], target),
@@ -174,7 +172,7 @@ pub(crate) fn run<P: Probe>(
                 if regs[counter.at] < regs[counter.end] {
                     begin_round!();
                 } else {
-                    next = exit as usize;
+                    cursor.jump(exit);
                 }
             }
             Op::Next(counter, top) => {
@@ -182,7 +180,7 @@ pub(crate) fn run<P: Probe>(
                 regs[counter.at] = at;
                 if at < regs[counter.stop] {
                     begin_round!();
-                    next = top as usize;
+                    cursor.jump(top);
                 } else {
                     jump_if!(at < regs[counter.end], top - 1);
                 }
@@ -195,11 +193,6 @@ pub(crate) fn run<P: Probe>(
             Op::Work => begin_round!(),
         }
     }
-}
-
-#[cold]
-fn fault(code: &Code, op: usize, kind: FaultKind) -> Fault {
-    Fault { kind, at: code.spans[op] }
 }
 
 /// A row or position from its register. The −1 before an empty list comes out past any end.
