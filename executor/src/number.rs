@@ -46,9 +46,13 @@ pub(crate) fn is_bound(x: f64) -> bool {
 /// `a % b`, with the sign of `b`.
 #[inline(always)]
 pub(crate) fn remainder(a: f64, b: f64) -> f64 {
-    let (whole_a, whole_b) = (a as i64, b as i64);
-    if whole_a as f64 == a && whole_b as f64 == b && whole_b > 0 && a.abs().max(b) < EXACT {
-        return whole_a.rem_euclid(whole_b) as f64;
+    // For whole numbers of this size all but the quotient is exact, and its nearest whole number
+    // leaves less than `b` either way.
+    const SMALL: f64 = EXACT / 4.0;
+    let nearest = |x: f64| (x + SHIFTER) - SHIFTER;
+    if a.abs() < SMALL && 0.0 < b && b < SMALL && nearest(a) == a && nearest(b) == b {
+        let near = a - nearest(a / b) * b;
+        return near + if near < 0.0 { b } else { 0.0 };
     }
     general_remainder(a, b)
 }

@@ -147,7 +147,7 @@ impl Cells {
         // Tests, commonest first: as a jump table these would cost a second dispatch.
         if let Self::Eight(cells) = self {
             cells.get(row).copied()
-        } else if let Self::Four(cells) = std::hint::black_box(self) {
+        } else if let Self::Four(cells) = self {
             cells.get(row).map(number)
         } else if let Self::One(cells) = self {
             cells.get(row).map(number)

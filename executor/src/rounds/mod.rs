@@ -23,7 +23,7 @@ pub(crate) fn run<P: Probe>(
     mut regs: Frame,
     world: &mut World<P>,
 ) -> Result<(), Fault> {
-    let mut cursor = code.start();
+    let (mut cursor, mut last) = (code.start(), 0.0);
 
     macro_rules! fail {
         ($kind:expr) => {
@@ -38,14 +38,26 @@ pub(crate) fn run<P: Probe>(
             }
         };
     }
+    macro_rules! result {
+        ($to:ident = $value:expr) => {{
+            last = $value;
+            regs[$to] = last;
+        }};
+    }
     macro_rules! checked {
         ($to:ident = $value:expr, $kind:expr) => {{
-            let value: f64 = $value;
-            // The cheapest test that a number is finite.
-            if (value * 0.0).is_nan() {
+            last = $value;
+            if last.to_bits() << 1 >= f64::INFINITY.to_bits() << 1 {
                 fail!($kind);
             }
-            regs[$to] = value;
+            regs[$to] = last;
+        }};
+    }
+    macro_rules! get {
+        ($to:ident = $column:ident[$key:expr]) => {{
+            let list = &mut world.lists[$column.list.index()];
+            let row = found!(list.find($key, &mut world.probe));
+            result!($to = list.columns[$column.field.index()].cells.get(row));
         }};
     }
     macro_rules! jump_if {
@@ -81,7 +93,17 @@ pub(crate) fn run<P: Probe>(
             Op::Min(to, a, b) => regs[to] = number::min(regs[a], regs[b]),
             Op::Max(to, a, b) => regs[to] = number::max(regs[a], regs[b]),
             Op::Negate(to, a) => regs[to] = -regs[a],
-            Op::Floor(to, a) => regs[to] = number::floor(regs[a]),
+            Op::Floor(to, a) => result!(to = number::floor(regs[a])),
+
+            Op::AddLast(to, b) => checked!(to = last + regs[b], FaultKind::Overflow),
+            Op::MultiplyLast(to, b) => checked!(to = last * regs[b], FaultKind::Overflow),
+            Op::LastMinus(to, b) => checked!(to = last - regs[b], FaultKind::Overflow),
+            Op::SubtractLast(to, a) => checked!(to = regs[a] - last, FaultKind::Overflow),
+            Op::LastDivided(to, b) => checked!(to = last / regs[b], by_zero(regs[b])),
+            Op::LastRemainder(to, b) => {
+                checked!(to = number::remainder(last, regs[b]), by_zero(regs[b]))
+            }
+            Op::GetLast(to, column) => get!(to = column[last]),
 
             Op::Jump(target) => cursor.jump(target),
             Op::JumpLess(a, b, target) => jump_if!(regs[a] < regs[b], target),
@@ -99,18 +121,14 @@ pub(crate) fn run<P: Probe>(
             Op::Whole(_) => fail!(FaultKind::Limit),
             Op::Return => return Ok(()),
 
-            Op::Get(to, column, key) => {
-                let list = &mut world.lists[column.list.index()];
-                let row = found!(list.find(regs[key], &mut world.probe));
-                regs[to] = list.columns[column.field.index()].cells.get(row);
-            }
+            Op::Get(to, column, key) => get!(to = column[regs[key]]),
             Op::Set(column, key, from) => {
                 let list = &mut world.lists[column.list.index()];
                 let row = found!(list.find(regs[key], &mut world.probe));
                 list.columns[column.field.index()].set(row, regs[from], &mut world.probe);
             }
             Op::Load(to, column, row) => {
-                regs[to] = world.column(column).cells.get(index(regs[row]))
+                result!(to = world.column(column).cells.get(index(regs[row])))
             }
             Op::Store(column, row, from) => {
                 let column = &mut world.lists[column.list.index()].columns[column.field.index()];
