@@ -56,6 +56,12 @@ impl Tables {
         LoopId(self.loops.len() as u32 - 1)
     }
 
+    /// Notes that the program needs so much of a list's order.
+    pub fn needs(&mut self, list: ListId, visit: Visit) {
+        let known = &mut self.lists[list.index()].visit;
+        *known = visit.max(*known);
+    }
+
     fn home(&mut self, program: &Program, list: Option<ListType>, value: f64) -> Home {
         let Some(list) = list else { return Home::Reg(self.registers.fresh(value)) };
         let fields =

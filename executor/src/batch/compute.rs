@@ -10,7 +10,7 @@ use crate::plan::{Arith, Compare, Instr, Kind, Logic};
 use crate::probe::{Bug, Mark, Probe};
 
 /// Ranges this far past 4 bytes are not worth trying in 4 bytes.
-const HOPELESS: f64 = (1u64 << 40) as f64;
+const HOPELESS: f64 = (1u64 << 35) as f64;
 
 /// Whether the sign of a zero in a result can be seen.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -207,8 +207,7 @@ impl<P: Probe> Machine<'_, '_, P> {
     fn guard_lanes(&mut self, mask: &Val) -> Result<(), Stopped> {
         let earliest = if self.is_mirrored { self.last_live(mask) } else { self.first_live(mask) };
         let Some(lane) = earliest else { return Ok(()) };
-        let round = if self.planted(Bug::CutAtPackedLane) { lane } else { self.space.round(lane) };
-        self.cut_at(round, Cause::Round)
+        self.cut_at(self.space.round(lane), Cause::Round)
     }
 
     pub fn run(&mut self, code: &[Instr]) -> Result<(), Stopped> {

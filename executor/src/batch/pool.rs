@@ -89,10 +89,7 @@ impl Val {
         range: Range,
     ) -> Self {
         let head = form as u64 | (buffer as u64) << 8 | (len as u64) << 16 | (extra as u64) << 32;
-        Self {
-            words: u64x2::from_array([head, payload]),
-            range: f64x2::from_array([range.lo, range.hi]),
-        }
+        Self { words: u64x2::new([head, payload]), range: f64x2::new([range.lo, range.hi]) }
     }
 
     #[inline(always)]
@@ -136,7 +133,7 @@ impl Val {
     /// result means nothing.
     #[inline(always)]
     pub fn moved(&self, by: f64) -> Self {
-        let words = u64x2::from_array([self.head(), (self.base() + by).to_bits()]);
+        let words = u64x2::new([self.head(), (self.base() + by).to_bits()]);
         Self { words, range: self.range + f64x2::splat(by) }
     }
 
@@ -199,7 +196,7 @@ impl Val {
 
     #[inline(always)]
     pub fn with_range(self, range: Range) -> Self {
-        Self { range: f64x2::from_array([range.lo, range.hi]), ..self }
+        Self { range: f64x2::new([range.lo, range.hi]), ..self }
     }
 
     #[inline(always)]

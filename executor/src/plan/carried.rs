@@ -181,9 +181,11 @@ impl<P: Probe> Resolver<'_, P> {
             }
             return Ok(());
         }
-        if members.len() == 1
-            && let Some(steps) = Steps::between(self.graph, carry.start, carry.end, ALL)
-        {
+        let steps =
+            (members.len() == 1).then(|| Steps::between(self.graph, carry.start, carry.end, ALL));
+        // Reading the steps may have added masks.
+        let derived = self.graph.computed_from(&starts);
+        if let Some(steps) = steps.flatten() {
             if steps.list.is_empty() {
                 self.graph.substitute(carry.start, carry.first);
                 self.open.retain(|open| open.start != carry.start);

@@ -25,7 +25,6 @@ named! {
         SelectOfUniformsIsUniform = "select-of-uniforms-is-uniform": "a select between uniform values is planned as uniform",
         CompareOfAffineIsAffine = "compare-of-affine-is-affine": "a comparison of affine values is planned as affine, which changes no result",
         MaskedFaultIgnored = "masked-fault-ignored": "a fault under a mask is ignored",
-        CutAtPackedLane = "cut-at-packed-lane": "a fault's lane is not mapped back from packed lanes",
         CutAfterEffects = "cut-after-effects": "a batch that has had effects is cut in place",
         GuardAfterFinalStore = "guard-after-final-store": "a store is planned as final though a guard follows",
         RowPastEndIsLive = "row-past-end-is-live": "the row after a list's last counts as live",

@@ -310,7 +310,7 @@ impl<'a, P: Probe> Compiler<'a, P> {
                 let list = self.names.list(walk.list);
                 let slice =
                     walk.slice.as_ref().map(|(from, to)| (self.value(from), self.value(to)));
-                self.tables.lists[list.index()].visit = Visit::Part;
+                self.tables.needs(list, if slice.is_some() { Visit::Slices } else { Visit::Part });
                 if self.names.key_column(walk.list).is_some() && !self.is_held(list) {
                     let whole = slice.is_none() && !may_break(the_loop.body);
                     self.emit(Op::Settle(list, if whole { Visit::Whole } else { Visit::Part }), at);
