@@ -305,10 +305,12 @@ impl List {
         } else if self.key.is_some() {
             probe.mark(Mark::RemoveBySwap);
             self.shape.order = Order::Loose;
-            self.withdraw(last, probe);
+            let moved = self.keys().get(last);
+            if let Some(index) = &mut self.index {
+                index.set_row(moved, last, row);
+            }
             self.columns.iter_mut().for_each(|column| column.copy_within(last..last + 1, row));
             self.truncate(last);
-            self.enter(row, self.keys().get(row));
         } else if row - head < last - row {
             probe.mark(Mark::RemoveByShift);
             self.columns.iter_mut().for_each(|column| column.copy_within(head..row, head + 1));

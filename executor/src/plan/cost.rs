@@ -7,9 +7,9 @@ use super::op::{Arith, Combine, Family, Kind, Op};
 use super::{Site, Watch};
 
 /// Opening and closing a batch.
-const BATCH: f64 = 50.0;
+const BATCH: f64 = 70.0;
 /// An instruction that makes a pass over the lanes, before the first lane.
-const PASS: f64 = 12.0;
+const PASS: f64 = 14.0;
 /// An instruction with a uniform or affine result.
 const SCALAR_STEP: f64 = 4.0;
 /// Packing, for each lane before it.
