@@ -75,11 +75,15 @@ impl Generator<'_> {
 
     /// A zero whose sign may differ from round to round.
     pub fn zero(&mut self) -> Num {
-        match self.choices.below(4) {
-            0 => (-0.0).into(),
-            1 => self.number(0).op(Min, -1.0) * 0,
-            _ => select(self.condition(0), 0.0, -0.0),
-        }
+        let pair =
+            |g: &mut Self| g.zero().op(g.choices.one_of(&[Add, Add, Subtract, Min, Max]), g.zero());
+        let made = match self.choices.weighted(&[2, 2, 3, 3]) {
+            0 => None,
+            1 => self.counter().map(|counter| (counter % 3 - 2) * 0),
+            2 => self.nested(pair),
+            _ => Some(select(self.condition(0), 0.0, -0.0)),
+        };
+        made.unwrap_or_else(|| (-0.0).into())
     }
 
     /// A value to add to what is carried or stored. In a hostile event it may overflow that.

@@ -100,7 +100,7 @@ impl Generator<'_> {
         let counter = self.counter()?;
         let is_far =
             self.lanes < self.size && self.choices.chance(if self.size > 1000 { 85 } else { 40 });
-        let along = match self.choices.weighted(&[5, 2, if is_far { 1 } else { 3 }]) {
+        let along = match self.choices.weighted(&[5, 3, if is_far { 1 } else { 3 }]) {
             0 => counter.rebased(),
             1 => Num::from(counter.range.most) - counter,
             _ => (counter.rebased() * self.stride()).rebased(),
