@@ -71,9 +71,6 @@ fn hold(
     };
     for level in Level::ALL.into_iter().filter(|level| level.is_available()) {
         let got = run(Cpu::at_most(level));
-        if got.0.len() == expected.0.len() && got.0.iter().zip(&expected.0).all(are_identical) {
-            continue;
-        }
         let (mut got, mut expected) = (got.entries(), expected.entries());
         let mut pairs = std::iter::repeat_with(|| (got.next(), expected.next()))
             .take_while(|pair| *pair != (None, None));
@@ -94,10 +91,6 @@ fn hold(
         return Err(message);
     }
     Ok(())
-}
-
-fn are_identical((a, b): (&(&str, Vec<f64>), &(&str, Vec<f64>))) -> bool {
-    a.0 == b.0 && a.1.iter().map(|x| x.to_bits()).eq(b.1.iter().map(|x| x.to_bits()))
 }
 
 /// The language's operation, with a result that is not finite where it faults.

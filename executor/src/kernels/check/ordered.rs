@@ -2,11 +2,11 @@
 
 use super::arith::run;
 use super::{Checked, Draw, Operand, Results, blank, ends, hold, plainly};
-use crate::kernels::{self, Congruence, Step};
+use crate::kernels::{self, Congruence, JOINED, Step};
 use crate::plan::{Arith, Combine};
 
-pub(super) const CHECKS: [fn(&mut Draw) -> Checked; 5] =
-    [folds, scan_ints, jump_ahead, tally_floats, tally_ints];
+pub(super) const CHECKS: [fn(&mut Draw) -> Checked; 6] =
+    [folds, joined_sums, scan_ints, jump_ahead, tally_floats, tally_ints];
 
 const INT_MAX: i64 = i32::MAX as i64;
 
@@ -27,7 +27,8 @@ impl Drawn {
         let count = draw.pick(&[1, 1, 2, 3]);
         let step = |_| {
             let op = if draw.flag() { draw.pick(&COMMON) } else { draw.pick(&Arith::ALL) };
-            let combine = Combine { op, flipped: draw.below(4) == 0 };
+            // An assignment has no other way round.
+            let combine = Combine { op, flipped: draw.below(4) == 0 && op != Arith::Take };
             let (operand, mask) = (draw.floats(lanes), draw.any_mask(lanes));
             let rows = match draw.below(4) {
                 0 => draw.ints_within(lanes, 0, len as i64 - 1),
@@ -89,6 +90,18 @@ fn folds(draw: &mut Draw) -> Checked {
         let ending = kernels::scan_steps(cpu, &steps, start, &mut out);
         out.truncate(ending.err().unwrap_or(lanes));
         results(ending).and("lane", out)
+    })
+}
+
+fn joined_sums(draw: &mut Draw) -> Checked {
+    let lanes = draw.lanes();
+    let terms = [(); JOINED].map(|()| draw.floats(lanes));
+    let starts = [(); JOINED].map(|()| draw.number());
+    let sum = |(terms, start): (&Operand, f64)| terms.values().iter().fold(start, |x, e| x + e);
+    let expected = Results::default().and("sum", terms.iter().zip(starts).map(sum));
+    hold(format_args!("sum_in_order from {starts:?}"), &terms.each_ref(), expected, |cpu| {
+        let sums = kernels::sum_in_order(cpu, terms.each_ref().map(Operand::values), starts);
+        Results::default().and("sum", sums)
     })
 }
 
