@@ -1,12 +1,17 @@
 //! Shows a probe each pass of a batch: its operands, its result, and what the executor holds to be
 //! true of that result. Only a probe that asks for passes pays for any of this.
 
+use lockstep_syntax::FieldId;
+
 use super::machine::{Machine, Stopped};
 use super::pool::{Form, Val};
-use crate::lists::Width;
+use crate::lists::{List, Width};
 use crate::number::low_int;
-use crate::plan::{Instr, Op};
+use crate::plan::{Instr, Op, Sequence};
 use crate::probe::{Held, Operation, PassInfo, Probe};
+
+/// A pass is shown a list's keys if that costs no more than so many for each of its lanes.
+const KEYS_PER_LANE: usize = 8;
 
 impl<P: Probe> Machine<'_, '_, P> {
     fn spell_out(&self, val: &Val, out: &mut Vec<f64>) {
@@ -38,6 +43,11 @@ impl<P: Probe> Machine<'_, '_, P> {
             _ => 0.0,
         };
         pass.before = variable(self);
+        pass.found.clear();
+        if let Op::Tally(column, _) | Op::Exchange(column, _) = instr.op {
+            let rows = pass.operands[..pass.arity].iter().step_by(3);
+            read_cells(self.list(column.list), column.field.index(), rows, &mut pass.found);
+        }
         let outcome = self.step(instr, &mut [].iter());
         if outcome.is_ok() {
             pass.after = variable(self);
@@ -67,7 +77,13 @@ impl<P: Probe> Machine<'_, '_, P> {
         {
             pass.steps.extend_from_slice(&self.plan.steps[usize::from(steps)]);
         }
-        pass.column = instr.op.column().map(|column| (column.list.index(), column.field));
+        pass.field = instr.op.column().map(|column| column.field);
+        pass.list = instr.op.list().map(|list| list.index());
+        (pass.variable, pass.is_in_order) = match instr.op {
+            Op::Reduce { var, sequence, .. } => (var.into(), sequence == Sequence::InOrder),
+            Op::Insert(_, sequence) => (0, sequence == Sequence::InOrder),
+            _ => (0, false),
+        };
 
         let result = pass.operation.has_result().then(|| self.get(instr.to));
         pass.values.clear();
@@ -98,21 +114,54 @@ impl<P: Probe> Machine<'_, '_, P> {
     /// Reads, one row at a time, what the list really holds at a pass's rows.
     fn read_back(&self, op: Op, pass: &mut PassInfo) {
         pass.stored.clear();
+        pass.keys.clear();
         let Some(list) = op.list().map(|list| self.list(list)) else { return };
-        let (rows, field) = match op {
-            Op::Find(..) | Op::Locate(..) => (&pass.values, list.key),
-            Op::Load(column) => (&pass.operands[0], Some(column.field.index())),
-            _ => return,
+        (pass.key, pass.rows) = (list.key.map(|key| FieldId(key as u32)), list.shape.rows());
+        match (op, pass.field, list.key) {
+            (_, Some(field), _) => {
+                let rows = pass.operands[..pass.arity].iter().step_by(3);
+                read_cells(list, field.index(), rows, &mut pass.stored);
+            }
+            (Op::Find(..) | Op::Locate(..), _, Some(key)) => {
+                read_cells(list, key, [&pass.values].into_iter(), &mut pass.stored);
+            }
+            (Op::Find(..) | Op::Locate(..), _, None) => {
+                let position = |&row| Some((live_row(list, row)? - list.shape.head) as f64);
+                pass.stored.extend(pass.values.iter().map(position));
+            }
+            (Op::Insert(..), ..) => {
+                let first = list.shape.end - pass.live.iter().filter(|&&is_live| is_live).count();
+                for column in &list.columns {
+                    pass.stored
+                        .extend((first..list.shape.end).map(|row| column.cells.try_get(row)));
+                }
+            }
+            _ => {}
+        }
+        let asks_about_keys = match op {
+            Op::Find(..) => pass.stored.contains(&None),
+            _ => matches!(op, Op::RowAt(_) | Op::Position(_) | Op::KeysBelow(_)),
         };
-        pass.stored.extend(rows.iter().map(|&row| {
-            let row =
-                Some(low_int(row) as u32 as usize).filter(|row| list.shape.rows().contains(row))?;
-            Some(
-                field.map_or((row - list.shape.head) as f64, |field| {
-                    list.columns[field].cells.get(row)
-                }),
-            )
-        }));
+        let is_short = list.count() <= KEYS_PER_LANE * pass.live.len().max(32);
+        if let Some(key) = list.key.filter(|_| asks_about_keys && is_short) {
+            pass.keys.extend(list.shape.rows().map(|row| list.columns[key].cells.get(row)));
+        }
+    }
+}
+
+fn live_row(list: &List, row: f64) -> Option<usize> {
+    Some(low_int(row) as u32 as usize).filter(|row| list.shape.rows().contains(row))
+}
+
+fn read_cells<'a>(
+    list: &List,
+    field: usize,
+    rows: impl Iterator<Item = &'a Vec<f64>>,
+    out: &mut Vec<Option<f64>>,
+) {
+    let cells = &list.columns[field].cells;
+    for rows in rows {
+        out.extend(rows.iter().map(|&row| cells.try_get(live_row(list, row)?)));
     }
 }
 

@@ -24,7 +24,7 @@ pub struct BatchInfo<'a> {
 /// is where a list keeps an item.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Operation {
-    /// `a, b`
+    /// `a, b`, and perhaps what a product is added to, which may hide the sign of its zero.
     Arith(Arith),
     /// `a, b`
     Compare(Compare),
@@ -152,17 +152,32 @@ pub struct PassInfo {
     pub places: Vec<usize>,
     /// Its steps, if it has any.
     pub steps: Vec<Combine>,
-    /// The list, by number, and the field that it reads or writes.
-    pub column: Option<(usize, FieldId)>,
+    /// The list that it reads or changes, by number.
+    pub list: Option<usize>,
+    /// That list's key.
+    pub key: Option<FieldId>,
+    /// That list's live rows afterwards.
+    pub rows: std::ops::Range<usize>,
+    /// The field that it reads or writes.
+    pub field: Option<FieldId>,
     /// Its result; empty if it has none.
     pub values: Vec<f64>,
     /// How that is held.
     pub held: Held,
     /// How many lanes of the result the executor takes to be set, if it has counted them.
     pub live_count: Option<usize>,
-    /// What the list holds, read plainly: for a look-up the key or position at each resulting row,
-    /// for a load the cell at each row. `None` where the row is not live.
+    /// What the list holds afterwards, read plainly; `None` where a row is not live. For a look-up
+    /// it is the key or position at each resulting row, and for a load or a store each row's cell.
+    /// A tally gives its steps' cells, and an insert its new items' fields, one after another.
     pub stored: Vec<Option<f64>>,
+    /// What a tally's `stored` held before it.
+    pub found: Vec<Option<f64>>,
+    /// The keys of the live rows, if it asks about keys or positions and the list is not too long.
+    pub keys: Vec<f64>,
+    /// Whether the plan takes all the runs of a reduction or an insert to come in round order.
+    pub is_in_order: bool,
+    /// A reduction's variable, by number.
+    pub variable: usize,
     /// A reduction's variable before it.
     pub before: f64,
     /// A reduction's variable after it.
@@ -173,29 +188,32 @@ pub struct PassInfo {
 
 impl Default for PassInfo {
     fn default() -> Self {
-        let (at, operation, held, live, rounds, places, steps, values, stored, operands) =
-            Default::default();
-        let (kind, width, is_inner, column, live_count) = (Kind::Lanes, "", false, None, None);
-        let (before, after, arity) = (0.0, 0.0, 0);
         Self {
-            at,
-            operation,
-            kind,
-            width,
-            is_inner,
-            live,
-            rounds,
-            places,
-            steps,
-            column,
-            values,
-            held,
-            live_count,
-            stored,
-            before,
-            after,
-            operands,
-            arity,
+            at: Span::default(),
+            operation: Operation::default(),
+            kind: Kind::Lanes,
+            width: "",
+            is_inner: false,
+            live: Vec::new(),
+            rounds: Vec::new(),
+            places: Vec::new(),
+            steps: Vec::new(),
+            list: None,
+            key: None,
+            rows: 0..0,
+            field: None,
+            values: Vec::new(),
+            held: Held::Nothing,
+            live_count: None,
+            stored: Vec::new(),
+            found: Vec::new(),
+            keys: Vec::new(),
+            is_in_order: false,
+            variable: 0,
+            before: 0.0,
+            after: 0.0,
+            operands: Vec::new(),
+            arity: 0,
         }
     }
 }

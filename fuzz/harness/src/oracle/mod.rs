@@ -80,7 +80,7 @@ pub fn tally_of(expected: &[Observation]) -> Tally {
 
 /// The marks that a case reaches at the executor's default settings.
 pub fn marks_of(file: &CaseFile) -> Tally {
-    let mut watch = Watch::new(None);
+    let mut watch = Watch::new(&file.case.program, None);
     let loaded = Loaded::with_probe(&file.case.program, &mut &mut watch);
     let mut instance = Instance::with_probe(&loaded, Settings::default(), &mut watch);
     for event in &file.case.events {
@@ -156,7 +156,7 @@ struct Trial<'a> {
 impl Trial<'_> {
     fn all_ways(&mut self) -> Judged<()> {
         let runs = self.oracle.runs(self.file);
-        let mut watch = Watch::new(self.oracle.bug);
+        let mut watch = Watch::new(&self.file.case.program, self.oracle.bug);
         (self.starting)(runs[0].into());
         let loaded =
             panics::catch("load", || Loaded::with_probe(&self.file.case.program, &mut &mut watch));
@@ -199,7 +199,7 @@ impl Trial<'_> {
 
     /// A run whose marks count, and whose finding is traced if that was asked for.
     fn counted_run(&mut self, loaded: &Loaded, settings: Settings) -> Judged<(Vec<Ending>, Tally)> {
-        let mut watch = Watch::new(self.oracle.bug);
+        let mut watch = Watch::new(&self.file.case.program, self.oracle.bug);
         let endings = self.run(loaded, settings, &mut watch);
         let reached = Tally { marks: watch.marks, ..Tally::default() };
         self.tally.add(&reached);
@@ -251,7 +251,7 @@ impl Trial<'_> {
         let mut rationed = |batches, last_lanes| {
             let mut watch = Watch {
                 ration: Some(Ration { batches, last_lanes }),
-                ..Watch::new(self.oracle.bug)
+                ..Watch::new(&self.file.case.program, self.oracle.bug)
             };
             (self.run(loaded, settings, &mut watch).is_err(), watch.last)
         };

@@ -1,9 +1,11 @@
-//! The harness's probe: it counts marks, switches a planted bug on, and can hold batches back.
+//! The harness's probe: it counts marks, switches a planted bug on, feeds the audit, and can hold
+//! batches back.
 
 use lockstep_executor::{BatchInfo, Bug, Mark, PassInfo, Probe};
-use lockstep_syntax::Span;
+use lockstep_syntax::{Program, Span};
 
 use super::finding::{Pass, WrongBatch};
+use crate::audit::Audit;
 
 /// The most passes of one batch that a trace keeps.
 const MOST_PASSES: usize = 400;
@@ -28,9 +30,10 @@ pub(super) struct Ration {
 }
 
 /// What the executor reports to while it loads and runs a case.
-pub(super) struct Watch {
+pub(super) struct Watch<'a> {
     pub marks: Vec<u64>,
     pub bug: Option<Bug>,
+    pub audit: Audit<'a>,
     /// The first one.
     pub mismatch: Option<Mismatch>,
     pub ration: Option<Ration>,
@@ -40,21 +43,34 @@ pub(super) struct Watch {
     pub last: Option<WrongBatch>,
 }
 
-impl Watch {
-    pub fn new(bug: Option<Bug>) -> Self {
+impl<'a> Watch<'a> {
+    pub fn new(program: &'a Program, bug: Option<Bug>) -> Self {
         Self {
             marks: vec![0; Mark::ALL.len()],
             bug,
+            audit: Audit::new(program),
             mismatch: None,
             ration: None,
             asked: 0,
             last: None,
         }
     }
+
+    /// Takes one step of the audit, unless it has found something already.
+    fn audited(&mut self, step: impl FnOnce(&mut Audit<'a>) -> Result<(), Mismatch>) {
+        if self.mismatch.is_none() {
+            self.mismatch = step(&mut self.audit).err();
+        }
+    }
+
+    /// Whether the running batch is the last of the ration.
+    fn is_tracing(&self) -> bool {
+        self.ration.is_some_and(|ration| ration.batches == self.asked)
+    }
 }
 
 // The watch is borrowed, so that it outlives an executor that panics.
-impl Probe for &mut Watch {
+impl Probe for &mut Watch<'_> {
     const WATCHES: bool = true;
 
     fn mark(&mut self, mark: Mark) {
@@ -75,18 +91,24 @@ impl Probe for &mut Watch {
     }
 
     fn batch_opened(&mut self, batch: &BatchInfo) {
-        if self.sees_passes() {
+        self.audited(|audit| audit.batch_opened(batch));
+        if self.is_tracing() {
             let BatchInfo { at, first_round, lanes, .. } = *batch;
             self.last =
                 Some(WrongBatch { at: at.into(), first_round, lanes, lane: 0, passes: Vec::new() });
         }
     }
 
+    fn batch_closed(&mut self, kept: Option<usize>) {
+        self.audited(|audit| audit.batch_closed(kept));
+    }
+
     fn sees_passes(&self) -> bool {
-        self.ration.is_some_and(|ration| ration.batches == self.asked)
+        self.is_tracing() || self.mismatch.is_none() && self.audit.sees_passes()
     }
 
     fn pass(&mut self, pass: &PassInfo) {
+        self.audited(|audit| audit.pass(pass));
         if let Some(batch) = self.last.as_mut().filter(|batch| batch.passes.len() < MOST_PASSES) {
             let mut lanes = vec![None; batch.lanes];
             // Packed lanes go back to their rounds. Of a round's several lanes, the first live one shows.

@@ -1,0 +1,149 @@
+//! The plan audit: derives again what the executor takes to be true, and reports any difference.
+//!
+//! # Why it is sound
+//!
+//! A batch gives the results of its rounds if three things hold. Each is checked on its own, by
+//! code that shares nothing with the planner or the kernels:
+//!
+//! 1. The plan's [`Facts`](lockstep_executor::Facts) are true of the loop. `round` runs one round
+//!    on symbols, and `roles` and `writes` read each claim off what that leaves.
+//! 2. Each pass gives every live lane what its operation gives on that lane's operands, and what
+//!    the executor goes on to assume of the result is true of every lane (`values`, `lists`). By
+//!    induction over the passes, no later choice of kernel rests on a false assumption.
+//! 3. The passes met each cell and each variable in round order, where that matters (`order`).
+//!
+//! A pass is held only to its own operands, and the order of accesses only in the rounds that a
+//! batch keeps. So the garbage in lanes that are later cut or dropped raises no alarm. A plan may
+//! be more cautious than it need be: only claims that could give a wrong result are checked.
+//!
+//! # What it cannot see
+//!
+//! - Whether the passes are the program, and what happens between them: packing, the steps of a
+//!   chain, an inner loop's results, roll-back. The comparison of results covers those.
+//! - Where the tree does not settle a claim, the plan has the benefit of the doubt. Two reads of
+//!   one field of one item count as equal, and rows on lines are left to the check of order.
+//! - The passes of most of a loop's later batches, and those past a budget in a very long batch.
+
+mod graph;
+mod lists;
+mod order;
+mod plain;
+mod roles;
+mod round;
+mod table;
+#[cfg(test)]
+mod tests;
+mod values;
+mod writes;
+
+use std::collections::BTreeMap;
+
+use lockstep_executor::{BatchInfo, PassInfo};
+use lockstep_syntax::{Program, Span};
+
+use self::round::Round;
+use crate::oracle::Mismatch;
+
+/// What a pass costs besides its lanes, in lanes.
+const PASS_COST: u64 = 16;
+
+/// Every batch of a loop is audited until they have cost this much together.
+const LOOP_BUDGET: u64 = 4096;
+
+/// A batch is audited until it has cost this much.
+const BATCH_BUDGET: u64 = 32_768;
+
+type Audited = Result<(), Mismatch>;
+
+/// How much of one loop has been seen.
+#[derive(Clone, Copy, Default)]
+struct Seen {
+    batches: u64,
+    cost: u64,
+}
+
+/// The audit of one run of a program. A probe hands on to it what the executor reports.
+pub struct Audit<'a> {
+    program: &'a Program,
+    loops: BTreeMap<Span, Seen>,
+    /// The running batch's loop, and its cost so far, as long as its passes are audited.
+    running: Option<(Span, u64)>,
+    /// What is wrong with the running batch, should it be kept.
+    if_kept: Option<Mismatch>,
+    lists: lists::Lists,
+    order: order::Order,
+}
+
+impl<'a> Audit<'a> {
+    /// An audit that has seen no batch.
+    pub fn new(program: &'a Program) -> Self {
+        let (loops, lists, order) = Default::default();
+        Self { program, loops, running: None, if_kept: None, lists, order }
+    }
+
+    /// Checks a loop's facts as its first batch opens, and decides whether to see this one's passes.
+    pub fn batch_opened(&mut self, batch: &BatchInfo) -> Result<(), Mismatch> {
+        let seen = self.loops.entry(batch.at).or_default();
+        seen.batches += 1;
+        // Powers of 4 thin out fast enough to bound the cost, and still reach late batches.
+        let is_sampled = seen.batches.is_power_of_two() && seen.batches.ilog2().is_multiple_of(2);
+        self.running = (seen.cost < LOOP_BUDGET || is_sampled).then_some((batch.at, 0));
+        self.order.clear();
+        // A fold has no statements, and so nothing to claim.
+        let round = (seen.batches == 1).then(|| Round::of_loop(self.program, batch.at)).flatten();
+        round.map_or(Ok(()), |round| {
+            roles::check(&round, batch.facts)?;
+            writes::check(&round, batch.facts)
+        })
+    }
+
+    /// Whether it wants the running batch's next pass.
+    pub fn sees_passes(&self) -> bool {
+        self.running.is_some_and(|(_, cost)| cost < BATCH_BUDGET)
+    }
+
+    /// Checks a pass, unless it has not asked for it.
+    pub fn pass(&mut self, pass: &PassInfo) -> Result<(), Mismatch> {
+        let Some((_, cost)) = self.running.as_mut().filter(|(_, cost)| *cost < BATCH_BUDGET) else {
+            return Ok(());
+        };
+        *cost += PASS_COST + pass.live.len() as u64;
+        values::check(pass)?;
+        if let Err(mismatch) = values::check_if_kept(pass) {
+            self.if_kept.get_or_insert(mismatch);
+        }
+        self.lists.check(pass, &self.order)?;
+        self.order.note(pass)
+    }
+
+    /// Checks the order of accesses in the rounds that a batch has kept.
+    pub fn batch_closed(&mut self, kept: Option<usize>) -> Result<(), Mismatch> {
+        let Some((at, cost)) = self.running.take() else { return Ok(()) };
+        self.loops.entry(at).or_default().cost += cost;
+        match (kept, self.if_kept.take()) {
+            (None, _) => Ok(()),
+            (Some(_), Some(mismatch)) => Err(mismatch),
+            (Some(rounds), None) => self.order.check(rounds),
+        }
+    }
+}
+
+/// A false claim about one lane of a pass.
+#[cold]
+fn in_lane(
+    fact: &'static str,
+    pass: &PassInfo,
+    lane: usize,
+    what: std::fmt::Arguments,
+) -> Mismatch {
+    let operands: Vec<_> = pass.operands().iter().filter_map(|all| all.get(lane)).collect();
+    let (kernel, round) = (pass.kernel(), pass.rounds.get(lane).unwrap_or(&lane));
+    let description =
+        format!("`{kernel}` of {operands:?} in lane {lane} (the batch's round {round}): {what}");
+    Mismatch { fact, at: pass.at, description }
+}
+
+/// The lanes of a pass's mask.
+fn live(pass: &PassInfo) -> impl DoubleEndedIterator<Item = usize> + Clone {
+    (0..pass.live.len()).filter(|&lane| pass.live[lane])
+}

@@ -1,0 +1,198 @@
+//! Checks that a batch met each cell, each reduced variable and each list's end in round order.
+//!
+//! Accesses to cells are only noted as they run, since the batch may yet be cut or dropped. Those
+//! of the rounds that it keeps are then replayed against the latest round to read and write each.
+
+use std::ops::Range;
+
+use lockstep_executor::{Arith, Held, Operation, PassInfo};
+use lockstep_syntax::{FieldId, Span};
+
+use super::plain::is_same;
+use super::table::Table;
+use super::{Audited, in_lane, lists, live, values};
+use crate::oracle::Mismatch;
+
+type Column = (usize, FieldId);
+
+/// One pass's accesses to a column.
+struct Run {
+    at: Span,
+    column: Column,
+    is_write: bool,
+    accesses: Range<usize>,
+    /// What it loaded, if that was one cell for all lanes.
+    uniform: Option<f64>,
+}
+
+#[derive(Clone, Copy)]
+struct Access {
+    row: u32,
+    round: u16,
+}
+
+/// The latest rounds that have read and written a cell.
+#[derive(Clone, Copy, Default)]
+struct Latest {
+    read: u16,
+    written: u16,
+}
+
+/// What must meet its rounds in order, over all its passes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Target {
+    Variable(usize),
+    List(usize),
+}
+
+/// What the running batch has done.
+#[derive(Default)]
+pub(super) struct Order {
+    runs: Vec<Run>,
+    accesses: Vec<Access>,
+    /// Each new item, and its list.
+    inserts: Vec<(usize, Access)>,
+    /// The latest round to have changed each.
+    reached: Vec<(Target, usize)>,
+    cells: Table<Latest>,
+}
+
+impl Order {
+    pub fn clear(&mut self) {
+        self.runs.clear();
+        self.accesses.clear();
+        self.inserts.clear();
+        self.reached.clear();
+    }
+
+    /// How many items the batch has put in a list.
+    pub fn inserted(&self, list: usize) -> usize {
+        self.inserts.iter().filter(|&&(other, _)| other == list).count()
+    }
+
+    pub fn note(&mut self, pass: &PassInfo) -> Audited {
+        match (pass.operation, pass.list, pass.field) {
+            (Operation::Reduce, ..) => return self.reduce(pass),
+            (Operation::Insert, Some(list), _) => return self.insert(pass, list),
+            (_, Some(list), Some(field)) => self.access(pass, (list, field)),
+            (Operation::Scan, ..) => self.starts(&pass.operands()[2 * pass.steps.len()..]),
+            (Operation::Chain, ..) => self.starts(pass.operands()),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn access(&mut self, pass: &PassInfo, column: Column) {
+        let start = self.accesses.len();
+        let access = |(lane, _, row)| Access { row: row as u32, round: pass.rounds[lane] as u16 };
+        self.accesses.extend(lists::accesses(pass).map(access));
+        let is_write = pass.operation != Operation::Load;
+        let uniform = pass.values.first().copied().filter(|_| pass.held == Held::Uniform);
+        let accesses = start..self.accesses.len();
+        self.runs.push(Run { at: pass.at, column, is_write, accesses, uniform });
+    }
+
+    /// A cell that is handed on as a variable is loaded once, for the first round alone.
+    fn starts(&mut self, operands: &[Vec<f64>]) {
+        let is_start = |x: f64| operands.iter().any(|operand| is_same(operand[0], x));
+        self.runs.retain(|run| run.is_write || !run.uniform.is_some_and(is_start));
+    }
+
+    /// Notes that `lanes` change a target. Returns the latest round that had changed it before.
+    fn reach(
+        &mut self,
+        pass: &PassInfo,
+        target: Target,
+        mut lanes: impl DoubleEndedIterator<Item = usize> + Clone,
+    ) -> Result<usize, Mismatch> {
+        let at = self.reached.iter().position(|&(other, _)| other == target).unwrap_or_else(|| {
+            self.reached.push((target, 0));
+            self.reached.len() - 1
+        });
+        let before = self.reached[at].1;
+        if let Some(last) = lanes.clone().next_back() {
+            self.reached[at].1 = before.max(pass.rounds[last]);
+        }
+        match lanes.next().filter(|&first| pass.is_in_order && pass.rounds[first] < before) {
+            Some(lane) => {
+                let what = format_args!("planned as in round order, but round {before} has run");
+                Err(in_lane("order", pass, lane, what))
+            }
+            None => Ok(before),
+        }
+    }
+
+    fn reduce(&mut self, pass: &PassInfo) -> Audited {
+        let lanes = 0..pass.live.len();
+        let masks = pass.operands().iter().skip(1).step_by(2);
+        let mut live = lanes.clone().filter(|&lane| masks.clone().any(|mask| mask[lane] != 0.0));
+        let latest = self.reach(pass, Target::Variable(pass.variable), live.clone())?;
+        let last = live.next_back().unwrap_or(0);
+        let is_overruled =
+            pass.steps.iter().all(|step| step.op == Arith::Take) && pass.rounds[last] < latest;
+        let (before, after) = (pass.before, pass.after);
+        let expected = if is_overruled { before } else { values::fold(pass, before, lanes) };
+        if is_same(after, expected) {
+            return Ok(());
+        }
+        let what = format_args!("up to here it takes {before:?} to {after:?}, not {expected:?}");
+        Err(in_lane("reduction", pass, last, what))
+    }
+
+    fn insert(&mut self, pass: &PassInfo, list: usize) -> Audited {
+        let rows = pass.rows.end - live(pass).count()..;
+        let access = |(lane, row)| Access { row: row as u32, round: pass.rounds[lane] as u16 };
+        self.inserts.extend(live(pass).zip(rows).map(|item| (list, access(item))));
+        // A keyed list's order is that of its keys, whenever they came.
+        if pass.key.is_none() {
+            self.reach(pass, Target::List(list), live(pass))?;
+        }
+        Ok(())
+    }
+
+    /// Holds the accesses of the first `kept` rounds to round order.
+    pub fn check(&mut self, kept: usize) -> Audited {
+        for (index, first) in self.runs.iter().enumerate() {
+            let is_sibling = |run: &&Run| run.column == first.column;
+            if self.runs[..index].iter().rev().any(|run| is_sibling(&run)) {
+                continue;
+            }
+            let runs = self.runs[index..].iter().filter(is_sibling);
+            let inserts = self.inserts.iter().filter(|(list, _)| *list == first.column.0);
+            if inserts.clone().next().is_none() && !runs.clone().any(|run| run.is_write) {
+                continue;
+            }
+            self.cells.clear();
+            // A row is live, and so noted, only after its insert.
+            for (_, Access { row, round }) in inserts {
+                self.cells.entry(*row as usize, Latest::default()).written = *round;
+            }
+            for run in runs {
+                let accesses = self.accesses[run.accesses.clone()].iter();
+                for &access in accesses.filter(|access| usize::from(access.round) < kept) {
+                    self.cells.entry(access.row as usize, Latest::default()).meet(run, access)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Latest {
+    fn meet(&mut self, run: &Run, Access { row, round }: Access) -> Audited {
+        let (later, did) = if self.written > round {
+            (self.written, "written")
+        } else if run.is_write && self.read > round {
+            (self.read, "read")
+        } else {
+            let own = if run.is_write { &mut self.written } else { &mut self.read };
+            *own = round.max(*own);
+            return Ok(());
+        };
+        let does = if run.is_write { "writes" } else { "reads" };
+        let description = format!(
+            "the batch's round {round} {does} row {row} after its round {later} has {did} it"
+        );
+        Err(Mismatch { fact: "dependence", at: run.at, description })
+    }
+}

@@ -1,0 +1,37 @@
+//! The language's arithmetic, written again for the audit. A fault is a result that is not finite.
+
+use lockstep_executor::{Arith, Combine};
+
+pub(super) fn arith(op: Arith, a: f64, b: f64) -> f64 {
+    match op {
+        Arith::Add => a + b,
+        Arith::Subtract => a - b,
+        Arith::Multiply => a * b,
+        Arith::Divide => a / b,
+        Arith::Remainder => match a % b {
+            0.0 => 0f64.copysign(b),
+            rest if rest.is_sign_negative() == b.is_sign_negative() => rest,
+            rest => rest + b,
+        },
+        Arith::FloorDivide => (a / b).floor(),
+        Arith::FloorRemainder => a - (a / b).floor() * b,
+        Arith::Min if b < a => b,
+        Arith::Max if b > a => b,
+        Arith::Min | Arith::Max => a,
+        Arith::Take => b,
+    }
+}
+
+/// What one step of a reduction, a scan or a tally makes of `x`.
+pub(super) fn step(Combine { op, flipped }: Combine, x: f64, operand: f64) -> f64 {
+    if flipped { arith(op, operand, x) } else { arith(op, x, operand) }
+}
+
+pub(super) fn is_same(a: f64, b: f64) -> bool {
+    a.to_bits() == b.to_bits()
+}
+
+/// Whether a number is whole, below 2^53 in size, and not negative zero.
+pub(super) fn is_exact(x: f64) -> bool {
+    x.abs() < (1u64 << 53) as f64 && is_same(x as i64 as f64, x)
+}

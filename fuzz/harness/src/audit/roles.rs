@@ -1,0 +1,104 @@
+//! Checks a plan's claims about variables, by following each one's incoming value through a round.
+
+use lockstep_executor::{Arith, Facts, Role};
+use lockstep_syntax::{Span, Var};
+
+use super::Audited;
+use super::graph::{Graph, Id, Op, Set};
+use super::round::{Deed, Round};
+use crate::oracle::Mismatch;
+
+pub(super) fn check(round: &Round, facts: &Facts) -> Audited {
+    for &(var, end) in &round.changes {
+        let name = round.scope.var_name(var);
+        let Some(&(_, role)) = facts.variables.iter().find(|&&(other, _)| other == var) else {
+            let description = format!("a round may change `{name}`, which the plan does not list");
+            return Err(Mismatch { fact: "variables", at: assignment(round, var), description });
+        };
+        if let Some((at, why)) = objection(round, var, end, role) {
+            let description = format!("`{name}` is planned as `{}`, but {why}", role.name());
+            return Err(Mismatch { fact: "role", at, description });
+        }
+    }
+    Ok(())
+}
+
+fn assignments<'a>(round: &'a Round, var: Var) -> impl Iterator<Item = (Span, Id)> + 'a {
+    round.deeds.iter().filter_map(move |(at, deed)| match *deed {
+        Deed::Assigns(other, value) if other == var => Some((*at, value)),
+        _ => None,
+    })
+}
+
+fn assignment(round: &Round, var: Var) -> Span {
+    assignments(round, var).last().map_or(round.at, |(at, _)| at)
+}
+
+/// Where and why a variable that ends the round as `end` cannot have a role.
+fn objection(round: &Round, var: Var, end: Id, role: Role) -> Option<(Span, &'static str)> {
+    // A chain does whatever the rounds would, and a guard holds a steady variable to its claim.
+    if matches!(role, Role::Chain | Role::Steady) {
+        return None;
+    }
+    let graph = &round.graph;
+    let carried = graph.flowing_from(|id| graph.op(id) == Op::Incoming(var));
+    let needed = graph.needed_by([end]);
+    let mut on_the_way = graph.all().filter(|&id| carried.has(id) && needed.has(id));
+    if role == Role::Last && !on_the_way.all(|id| only_passes_on(graph, id, &carried)) {
+        return Some((assignment(round, var), "its new value is made from its old one"));
+    }
+    if !on_the_way.all(|id| is_part_of_a_step(graph, id, &carried)) {
+        return Some((assignment(round, var), "it does not change by steps `x = x op e` alone"));
+    }
+    if role == Role::Recurrence {
+        return None;
+    }
+    let steps = assignments(round, var).filter(|_| role == Role::Reduction);
+    let steps = graph.needed_by(steps.map(|(_, value)| value));
+    let seen = round.deeds.iter().find(|(_, deed)| match *deed {
+        Deed::Observes(value) => carried.has(value),
+        Deed::Computes(value) => carried.has(value) && !steps.has(value),
+        _ => false,
+    });
+    let copied = round.changes.iter().find(|&&(other, end)| other != var && carried.has(end));
+    let at = seen.map(|&(at, _)| at).or(copied.map(|&(other, _)| assignment(round, other)))?;
+    Some((at, "this sees what earlier rounds left in it"))
+}
+
+/// Whether a node gives either the incoming value or one that owes nothing to it.
+fn only_passes_on(graph: &Graph, id: Id, carried: &Set) -> bool {
+    match graph.op(id) {
+        Op::Select => !carried.has(graph.args(id)[0]),
+        // `x || e` is `if e { true } else { x }`.
+        op => matches!(op, Op::Incoming(_) | Op::Carried(_) | Op::And | Op::Or),
+    }
+}
+
+fn is_part_of_a_step(graph: &Graph, id: Id, carried: &Set) -> bool {
+    match (graph.op(id), graph.args(id)) {
+        (Op::Arith(op), &[a, b]) => {
+            !(carried.has(a) && carried.has(b)) || op == Arith::Subtract && is_multiple(graph, a, b)
+        }
+        // A variable may steer whether it is replaced, as an extreme does, but not its own steps.
+        (Op::Select, &[test, then, otherwise]) if carried.has(test) => {
+            let [a, b] = [then, otherwise].map(|arm| -> Vec<_> {
+                graph.alternatives(arm).filter(|&id| carried.has(id)).collect()
+            });
+            a.iter().all(|id| b.contains(id)) || b.iter().all(|id| a.contains(id))
+        }
+        (op, _) => !matches!(op, Op::Item(_) | Op::Has(_) | Op::Field(..) | Op::Fold),
+    }
+}
+
+/// Whether `multiple` is `floor(a / m) * m`, so that taking it from `a` is one step.
+fn is_multiple(graph: &Graph, a: Id, multiple: Id) -> bool {
+    let parts = |id, op| Some(graph.args(id)).filter(|_| graph.op(id) == op);
+    let is_quotient = |id, by| {
+        let quotient = parts(id, Op::Floor).map(|args| args[0]);
+        quotient.and_then(|id| parts(id, Op::Arith(Arith::Divide))) == Some(&[a, by])
+    };
+    // The graph drops a factor or a divisor of 1.
+    parts(multiple, Op::Floor) == Some(&[a])
+        || parts(multiple, Op::Arith(Arith::Multiply))
+            .is_some_and(|args| is_quotient(args[0], args[1]) || is_quotient(args[1], args[0]))
+}

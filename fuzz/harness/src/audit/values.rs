@@ -1,0 +1,193 @@
+//! Works each lane of a pass out again from its operands, and checks what the plan and the
+//! executor claim of the result: its kind, its line, its range and its count.
+
+use lockstep_executor::{Arith, Compare, Held, Kind, Logic, Operation, PassInfo};
+
+use super::plain::{self, is_exact, is_same};
+use super::{Audited, in_lane, live};
+
+pub(super) fn check(pass: &PassInfo) -> Audited {
+    if pass.operation.has_result() {
+        kind(pass)?;
+        held(pass)?;
+    }
+    results(pass)
+}
+
+/// The first lane that differs from lane 0.
+fn first_other(values: &[f64]) -> Option<usize> {
+    values.iter().position(|&x| !is_same(x, values[0]))
+}
+
+fn kind(pass: &PassInfo) -> Audited {
+    let wrong = |lane, why: &str| {
+        Err(in_lane("kind", pass, lane, format_args!("planned as {}, {why}", pass.kind.name())))
+    };
+    match pass.kind {
+        Kind::Lanes => return Ok(()),
+        Kind::Uniform if pass.held == Held::Uniform => return Ok(()),
+        Kind::Uniform => {
+            return wrong(first_other(&pass.values).unwrap_or(0), "but it has a value per lane");
+        }
+        Kind::Affine => {}
+    }
+    // With these operands uniform, the operation takes lines to a line for as long as it is exact.
+    let operands = pass.operands();
+    let must_be_uniform = match pass.operation {
+        Operation::Arith(Arith::Multiply) if first_other(&operands[0]).is_some() => &operands[1..2],
+        Operation::Select => &operands[..1],
+        Operation::Scan if pass.steps.iter().all(|step| step.op == Arith::Take) => &operands[1..2],
+        Operation::Scan if pass.steps.iter().all(is_count) => operands,
+        Operation::Arith(Arith::Add | Arith::Subtract | Arith::Multiply)
+        | Operation::Negate
+        | Operation::Floor
+        | Operation::Exact
+        | Operation::After
+        | Operation::Find
+        | Operation::Locate
+        | Operation::RowAt
+        | Operation::Position
+        | Operation::KeysBelow => &[],
+        Operation::Load if pass.field == pass.key => &[],
+        _ => return wrong(0, "but this operation does not keep a line"),
+    };
+    match must_be_uniform.iter().find_map(|operand| first_other(operand)) {
+        Some(lane) => wrong(lane, "but a factor, a step or a mask differs from lane 0's"),
+        None => Ok(()),
+    }
+}
+
+fn is_count(step: &lockstep_executor::Combine) -> bool {
+    step.op == Arith::Add || step.op == Arith::Subtract && !step.flipped
+}
+
+/// Kernels go over dead lanes too, so what is held must be true of every lane.
+fn held(pass: &PassInfo) -> Audited {
+    let all = |fact, holds: &dyn Fn(usize, f64) -> bool| {
+        let Some(lane) = (0..pass.values.len()).find(|&lane| !holds(lane, pass.values[lane]))
+        else {
+            return Ok(());
+        };
+        let what = format_args!("{:?} is held as {:?}", pass.values[lane], pass.held);
+        Err(in_lane(fact, pass, lane, what))
+    };
+    match pass.held {
+        Held::Line { base, stride } => all("line", &|lane, x| {
+            let on_line = base as i128 + stride as i128 * pass.places[lane] as i128;
+            is_exact(x) && is_exact(base) && is_exact(stride + 0.0) && x as i128 == on_line
+        }),
+        Held::Ints(range) if range.lo < i32::MIN.into() || range.hi > i32::MAX.into() => {
+            all("width", &|_, _| false)
+        }
+        Held::Ints(range) | Held::Floats(range) if range.hi.is_finite() => {
+            all("range", &|_, x| range.lo <= x && x <= range.hi && is_exact(x))
+        }
+        _ => all("range", &|_, x| x.is_finite()),
+    }?;
+    let Some(count) = pass.live_count else { return Ok(()) };
+    all("mask", &|_, x| x == 0.0 || x == 1.0)?;
+    match pass.values.iter().filter(|&&x| x == 1.0).count() {
+        set if set == count => Ok(()),
+        set => Err(in_lane("count", pass, 0, format_args!("{set} lanes are set, not {count}"))),
+    }
+}
+
+/// Holds each live lane's result to `expected`.
+pub(super) fn each(
+    fact: &'static str,
+    pass: &PassInfo,
+    mut expected: impl FnMut(usize) -> f64,
+) -> Audited {
+    live(pass).try_for_each(|lane| {
+        let (got, expected) = (pass.values[lane], expected(lane));
+        if is_same(got, expected) {
+            return Ok(());
+        }
+        Err(in_lane(fact, pass, lane, format_args!("it gives {got:?}, not {expected:?}")))
+    })
+}
+
+fn results(pass: &PassInfo) -> Audited {
+    let operands = pass.operands();
+    let [a, b, c] = [0, 1, 2].map(|at| operands.get(at).map_or(&[][..], Vec::as_slice));
+    match pass.operation {
+        // The third operand is added to the product, and may hide the sign of its zero.
+        Operation::Arith(Arith::Multiply) if !c.is_empty() => each("value", pass, |lane| {
+            let (got, product) = (pass.values[lane], a[lane] * b[lane]);
+            if got == product && is_same(got + c[lane], product + c[lane]) { got } else { product }
+        }),
+        Operation::Arith(op) => each("value", pass, |lane| plain::arith(op, a[lane], b[lane])),
+        Operation::Compare(op) => each("value", pass, |lane| {
+            f64::from(match op {
+                Compare::Less => a[lane] < b[lane],
+                Compare::LessEqual => a[lane] <= b[lane],
+                Compare::Equal => a[lane] == b[lane],
+                Compare::NotEqual => a[lane] != b[lane],
+            })
+        }),
+        Operation::Logic(op) => each("value", pass, |lane| {
+            f64::from(match op {
+                Logic::And => a[lane] != 0.0 && b[lane] != 0.0,
+                Logic::Or => a[lane] != 0.0 || b[lane] != 0.0,
+                Logic::AndNot => a[lane] != 0.0 && b[lane] == 0.0,
+            })
+        }),
+        Operation::Negate => each("value", pass, |lane| -a[lane]),
+        Operation::Floor => each("value", pass, |lane| a[lane].floor()),
+        Operation::Select => {
+            each("value", pass, |lane| if a[lane] != 0.0 { b[lane] } else { c[lane] })
+        }
+        Operation::Exact => {
+            none(pass, |lane| !is_exact(a[lane] + 0.0))?;
+            each("value", pass, |lane| a[lane] + 0.0)
+        }
+        Operation::Guard => none(pass, |lane| a[lane] != 0.0),
+        Operation::Trails(lanes) => {
+            none(pass, |lane| lane.checked_sub(lanes.into()).is_some_and(|at| a[lane] != b[at]))
+        }
+        Operation::After => {
+            each("recurrence", pass, |lane| *a.get(lane + 1).unwrap_or(&pass.values[lane]))
+        }
+        Operation::Scan => {
+            let (mut x, mut done) = (operands[operands.len() - 1][0], 0);
+            each("recurrence", pass, |lane| {
+                (x, done) = (fold(pass, x, done..lane), lane);
+                x
+            })
+        }
+        _ => Ok(()),
+    }
+}
+
+/// What must be true of a pass only if its batch is kept. An operand that has left its line has
+/// no earlier value, and a later guard then drops the batch.
+pub(super) fn check_if_kept(pass: &PassInfo) -> Audited {
+    match (pass.operation, pass.operands().first().map(Vec::as_slice)) {
+        (Operation::Earlier(lanes), Some(&[first, second, ..])) => {
+            each("line", pass, |_| first - f64::from(lanes) * (second - first))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Holds that no live lane which `offends` has stayed in the batch.
+pub(super) fn none(pass: &PassInfo, offends: impl Fn(usize) -> bool) -> Audited {
+    match live(pass).find(|&lane| offends(lane)) {
+        Some(lane) => {
+            Err(in_lane("guard", pass, lane, format_args!("the lane stays in the batch")))
+        }
+        None => Ok(()),
+    }
+}
+
+/// What the steps of a reduction or a scan make of `x` in some lanes, in order.
+pub(super) fn fold(pass: &PassInfo, mut x: f64, lanes: std::ops::Range<usize>) -> f64 {
+    for lane in lanes {
+        for (&step, args) in pass.steps.iter().zip(pass.operands().chunks_exact(2)) {
+            if args[1][lane] != 0.0 && x.is_finite() {
+                x = plain::step(step, x, args[0][lane]);
+            }
+        }
+    }
+    x
+}

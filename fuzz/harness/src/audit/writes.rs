@@ -1,0 +1,122 @@
+//! Checks a plan's claims about the columns that a round writes and the lists that it grows.
+
+use lockstep_executor::{Arith, Facts, Writes};
+use lockstep_syntax::{FieldId, ListRef, Span};
+
+use super::Audited;
+use super::graph::{Id, Op, Path, Set};
+use super::round::{Deed, Round};
+use crate::oracle::Mismatch;
+
+pub(super) fn check(round: &Round, facts: &Facts) -> Audited {
+    for (index, (at, deed)) in round.deeds.iter().enumerate() {
+        let earlier = round.deeds[..index].iter().map(|(_, deed)| deed);
+        match deed {
+            Deed::Stores(cell, path) => store(round, facts, *at, *cell, path, earlier)?,
+            Deed::Inserts(list, path) => insert(round, facts, *at, *list, path, earlier)?,
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// Whether no round takes both paths. A plan may then make one place of two.
+fn exclude(a: &Path, b: &Path) -> bool {
+    a.iter().any(|&(test, outcome)| b.contains(&(test, !outcome)))
+}
+
+fn store<'a>(
+    round: &Round,
+    facts: &Facts,
+    at: Span,
+    cell: Id,
+    path: &Path,
+    earlier: impl Iterator<Item = &'a Deed>,
+) -> Audited {
+    let graph = &round.graph;
+    let column @ Op::Field(list, field) = graph.op(cell) else { unreachable!("a cell is a field") };
+    let wrong = |fact, why: &str| {
+        let field = &round.scope.record(list).fields[field.index()].name;
+        let description = format!("`{field}` of `{}` {why}", round.scope.list_name(list));
+        Err(Mismatch { fact, at, description })
+    };
+    let claim = facts.columns.iter().find(|claim| (claim.0, claim.1) == (list, field));
+    let loads = || {
+        let used = used(round);
+        graph.all().filter(move |&id| graph.op(id) == column && used.has(id))
+    };
+    let is_stored = |load: Id| {
+        round.deeds.iter().any(|(_, deed)| matches!(deed, Deed::Stores(cell, _) if *cell == load))
+    };
+    match claim.map(|claim| claim.2) {
+        None => wrong("columns", "may be written, and the plan does not list it"),
+        Some(Writes::Tallied) if !loads().all(is_stored) => wrong(
+            "writes",
+            "is planned as tallied, but a round reads a cell that it does not update",
+        ),
+        Some(Writes::Unchecked) => {
+            let rivals = earlier.filter_map(|deed| match deed {
+                Deed::Stores(other, other_path) if graph.op(*other) == column => {
+                    (*other != cell && !exclude(path, other_path)).then_some(*other)
+                }
+                _ => None,
+            });
+            let scattered = scattered(round);
+            if loads().chain(rivals).any(|other| scattered(cell) || scattered(other)) {
+                return wrong(
+                    "writes",
+                    "is planned as unchecked, but two rounds may meet in a row",
+                );
+            }
+            Ok(())
+        }
+        Some(Writes::Tallied | Writes::Checked) => Ok(()),
+    }
+}
+
+/// The values that a plan cannot drop.
+fn used(round: &Round) -> Set {
+    let roots = round.deeds.iter().filter_map(|(_, deed)| match *deed {
+        Deed::Observes(value) | Deed::Computes(value) => Some(value),
+        _ => None,
+    });
+    round.graph.needed_by(roots.chain(round.changes.iter().map(|&(_, end)| end)))
+}
+
+/// Tells whether a cell's row changes from round to round in a way that is no line.
+fn scattered(round: &Round) -> impl Fn(Id) -> bool {
+    let graph = &round.graph;
+    let varying = graph.flowing_from(|id| graph.op(id) == Op::Counter);
+    let is_key = |list: ListRef, field: FieldId| round.scope.list_type(list).key == Some(field);
+    let scattered = graph.flowing_from(|id| match graph.op(id) {
+        Op::Arith(Arith::Add | Arith::Subtract | Arith::Multiply) => false,
+        Op::Counter | Op::Negate | Op::Item(_) | Op::Position | Op::Carried(_) => false,
+        Op::Field(list, field) if is_key(list, field) => false,
+        _ => varying.has(id),
+    });
+    move |cell| scattered.has(graph.args(cell)[0])
+}
+
+fn insert<'a>(
+    round: &Round,
+    facts: &Facts,
+    at: Span,
+    list: ListRef,
+    path: &Path,
+    mut earlier: impl Iterator<Item = &'a Deed>,
+) -> Audited {
+    let wrong = |fact, why: &str| {
+        Err(Mismatch { fact, at, description: format!("`{}` {why}", round.scope.list_name(list)) })
+    };
+    let is_rival = |deed: &Deed| match deed {
+        Deed::Inserts(other, other_path) => *other == list && !exclude(path, other_path),
+        _ => false,
+    };
+    match facts.grown.iter().find(|claim| claim.0 == list) {
+        None => wrong("lists", "may grow, and the plan does not list it"),
+        Some((_, true)) if round.scope.list_type(list).key.is_none() && earlier.any(is_rival) => {
+            wrong("order", "is planned as growing in round order, but a round may append twice")
+        }
+        Some(_) => Ok(()),
+    }
+}
