@@ -36,6 +36,10 @@ impl<P: Probe> Machine<'_, '_, P> {
         sequence: Sequence,
     ) -> Result<(), Stopped> {
         let (operand, mask) = (self.operand(instr, 0), self.operand(instr, 1));
+        if self.stages && sequence == Sequence::Shuffled {
+            self.has_effects = true;
+            return self.stage_steps(instr, var, &self.plan.steps[usize::from(steps)]);
+        }
         if instr.is_plain_sum
             && operand.is_uniform()
             && mask.is_uniform()
@@ -262,10 +266,10 @@ impl<P: Probe> Machine<'_, '_, P> {
     ) -> Result<f64, Stopped> {
         if sequence == Sequence::Shuffled {
             self.mark(Mark::FoldNeedsOrder);
-            return Err(self.stop(Stop::Failed));
+            return Err(self.stop(Stop::NeedsOrder));
         }
         *mass = EXACT;
-        self.gather_steps(combines, args);
+        self.gather_steps(combines, args, Some(identity));
         self.mark(if self.scratch.steps.len() > 1 { Mark::FoldSteps } else { Mark::FoldInOrder });
         kernels::fold_steps(self.cpu, &self.scratch.steps, start, self.space.lanes).map_err(
             |lane| {
@@ -278,12 +282,20 @@ impl<P: Probe> Machine<'_, '_, P> {
         )
     }
 
-    /// Puts the steps that have live lanes in the scratch list, unmasked where that is possible.
-    fn gather_steps(&mut self, combines: &[Combine], args: &[Slot]) {
+    /// Puts the steps that have live lanes in the scratch list. One that has a `filler` for its
+    /// dead lanes needs no mask.
+    pub fn gather_steps(
+        &mut self,
+        combines: &[Combine],
+        args: &[Slot],
+        filler: Option<fn(Combine) -> Option<f64>>,
+    ) {
         self.scratch.steps.clear();
         for (&combine, args) in combines.iter().zip(args.chunks_exact(2)) {
             let (mut operand, mut mask) = (self.get(args[0]), self.counted(&self.get(args[1])));
-            if let (Live::Some(..), Some(identity)) = (self.live(&mask), identity(combine)) {
+            if let (Live::Some(..), Some(identity)) =
+                (self.live(&mask), filler.and_then(|filler| filler(combine)))
+            {
                 let identity =
                     if self.planted(Bug::MaskedStepAddsZero) { identity + 0.0 } else { identity };
                 (operand, mask) = (
@@ -323,7 +335,7 @@ impl<P: Probe> Machine<'_, '_, P> {
             return Ok(val);
         }
         self.scratch.pool.taken = 0;
-        self.gather_steps(combines, args);
+        self.gather_steps(combines, args, Some(identity));
         self.mark(if self.scratch.steps.len() > 1 { Mark::ScanSteps } else { Mark::ScanInOrder });
         let mut out = self.scratch.pool.take(self.space.lanes + 1);
         out.lanes()[0] = start;

@@ -39,6 +39,8 @@ pub(super) enum Stop {
     Failed,
     /// Its accesses are not on lines, and must be compared row by row.
     NeedsRows,
+    /// A reduction in an inner loop needs its steps in round order.
+    NeedsOrder,
     /// An inner loop does better with the lanes.
     InnerIsBetter,
 }
@@ -125,6 +127,8 @@ pub(super) struct Machine<'a, 'w, P> {
     /// Whether its first lane is its last round, so that a loop going down a list meets the cells
     /// in the order in which they lie.
     pub is_mirrored: bool,
+    /// Whether reductions that meet their lanes out of order keep their steps for the end.
+    pub stages: bool,
 }
 
 impl<P: Probe> Machine<'_, '_, P> {

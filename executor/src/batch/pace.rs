@@ -11,6 +11,8 @@ const MOST_REST: u64 = 48;
 /// A step of the clock that ends every rest, and makes every loop try its largest batch again.
 pub(crate) const LONG_AGO: u64 = 1 << 24;
 
+const UNMET: [u16; 2] = [u16::MAX; 2];
+
 /// How many batches keep to a dependence distance before a larger one is tried.
 const HOLD: u8 = 32;
 
@@ -26,8 +28,12 @@ pub(crate) struct Pace {
     pub(super) size: usize,
     /// Whether its accesses have turned out not to be on lines.
     pub(super) watches_rows: bool,
-    /// Whether its lanes run last to first, which needs every store to be on a line.
+    /// Whether its lanes may run last to first, which needs every store to be on a line.
     pub(super) is_mirrored: bool,
+    /// Whether its inner loops' reductions have turned out to need round order.
+    pub(super) stages: bool,
+    /// The dependence distance that its plan and its other plan last met, if it has two.
+    distances: Option<[u16; 2]>,
     /// Batches wasted since one paid well.
     wasted: u32,
     last_distance: u16,
@@ -38,19 +44,24 @@ impl Pace {
     pub fn new(planned: &Planned, settings: Settings) -> Self {
         let (least_rounds, most) = match (&planned.outcome, settings.way) {
             (Ok(plan), Way::Batches) => {
-                let most = settings.lanes.min(super::pool::lanes_for(plan.buffers));
+                let most = settings.lanes.min(super::pool::lanes_for(
+                    plan.other_order.as_ref().map_or(0, |other| other.buffers).max(plan.buffers),
+                ));
                 (plan.least_rounds.min(most.div_ceil(4)).max(most.min(2)) as f64, most)
             }
             _ => (f64::INFINITY, 0),
         };
-        let resume_at = if most == 0 { u64::MAX } else { 0 };
+        let (resume_at, plan) =
+            (if most == 0 { u64::MAX } else { 0 }, planned.outcome.as_ref().ok());
         Self {
             least_rounds,
             resume_at,
             most,
             size: most,
             watches_rows: false,
-            is_mirrored: planned.outcome.as_ref().is_ok_and(|plan| plan.runs_down),
+            is_mirrored: true,
+            stages: plan.is_some_and(|plan| plan.stages),
+            distances: plan.and_then(|plan| plan.other_order.as_ref()).map(|_| UNMET),
             wasted: 0,
             last_distance: 0,
             hold: 0,
@@ -67,7 +78,13 @@ impl Pace {
     pub(super) fn wake(&mut self, clock: u64) {
         if clock - self.resume_at >= LONG_AGO / 2 {
             (self.size, self.hold, self.last_distance) = (self.most, 0, 0);
+            self.distances = self.distances.map(|_| UNMET);
         }
+    }
+
+    #[inline]
+    pub(super) fn has_other_order(&self) -> bool {
+        self.distances.is_some_and(|[own, other]| other > own)
     }
 
     pub(super) fn is_failing(&self) -> bool {
@@ -75,7 +92,15 @@ impl Pace {
     }
 
     /// A batch of `tried` lanes was cut, and the next should not be much larger than what it kept.
-    pub(super) fn was_cut(&mut self, tried: usize, Cut { lane, cause }: Cut) {
+    /// Returns whether the other plan has now become the better one.
+    pub(super) fn was_cut(&mut self, tried: usize, Cut { lane, cause }: Cut) -> bool {
+        let had_other_order = self.has_other_order();
+        if let (Some(distances), Cause::Dependence) = (&mut self.distances, cause) {
+            distances[usize::from(had_other_order)] = lane;
+            if self.has_other_order() != had_other_order {
+                return true;
+            }
+        }
         let kept = usize::from(lane);
         if cause == Cause::Dependence && std::mem::replace(&mut self.last_distance, lane) == lane {
             (self.size, self.hold) = (kept, HOLD);
@@ -85,6 +110,7 @@ impl Pace {
         self.size = self
             .size
             .clamp((2 * self.least()).min(self.most).min(kept.max(self.least())), self.most);
+        false
     }
 
     #[inline]

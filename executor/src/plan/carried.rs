@@ -21,6 +21,8 @@ pub(super) struct Carried {
     pub registers: Vec<Reg>,
     pub roles: Vec<(Var, Role)>,
     pub chains: Vec<Chain>,
+    /// Whether some variable has steps at several levels whose order always matters.
+    pub stages: bool,
 }
 
 struct Resolver<'a, P> {
@@ -90,12 +92,11 @@ impl<P: Probe> Resolver<'_, P> {
             .chunk_by(|a, b| self.graph[a.mask].level == self.graph[b.mask].level)
             .collect();
         let combines: Vec<_> = steps.list.iter().map(|step| step.combine).collect();
-        if combines.is_empty()
-            || groups.len() > 1
-                && matches!(Combine::family_of(&combines), None | Some(Family::Last))
-        {
+        if combines.is_empty() {
             return false;
         }
+        self.done.stages |=
+            groups.len() > 1 && matches!(Combine::family_of(&combines), None | Some(Family::Last));
         let is_last = Combine::family_of(&combines) == Some(Family::Last);
         let var = self
             .enrol(carry, if is_last { Role::Last } else { Role::Reduction })
@@ -112,7 +113,10 @@ impl<P: Probe> Resolver<'_, P> {
         let (mask, last) = (common_mask(self.graph, group), group[group.len() - 1].node);
         let node = self.graph.add_beside(last, Op::Reduce { var, steps, sequence }, &args, mask);
         // Taking the last value cannot fail, so it waits until the batch's size is settled.
-        if self.graph[mask].level == TOP && group.iter().all(|step| step.combine == Combine::TAKE) {
+        if self.graph[mask].level == TOP
+            && sequence == Sequence::InOrder
+            && group.iter().all(|step| step.combine == Combine::TAKE)
+        {
             (self.graph[node].order, self.graph[node].mask) = (u32::MAX, ALL);
         }
     }

@@ -95,6 +95,24 @@ impl Costs<'_> {
         strides.filter(|stride| stride.abs() == 1.0).sum::<f64>() < 0.0
     }
 
+    /// The instructions that go over the lanes. Adjacent cells are an operand as they lie.
+    pub fn passes(&self) -> usize {
+        let is_pass = |&&id: &&NodeId| match self.graph[id].op {
+            Op::Load(_) => self.kinds[id] == Kind::Lanes && !self.is_run(id),
+            Op::Reduce { steps, .. } => *self.graph.steps[usize::from(steps)] != [Combine::TAKE],
+            Op::Loop(_) | Op::After | Op::Work | Op::Guard | Op::Exit => false,
+            _ => self.per_lane(id) > 0.0,
+        };
+        self.levels.iter().flatten().filter(is_pass).count()
+    }
+
+    /// Whether an access goes through adjacent cells.
+    fn is_run(&self, access: NodeId) -> bool {
+        let rows = self.graph[access].args[0];
+        let stride = || Linear::of(self.graph, rows).stride(self.graph, self.kinds);
+        self.kinds[rows] == Kind::Affine && stride().is_some_and(|stride| stride.abs() <= 1.0)
+    }
+
     pub fn is_worth_packing(&self, body: impl Iterator<Item = NodeId>) -> bool {
         body.map(|node| self.per_lane(node)).sum::<f64>() > PACKING
     }
@@ -102,17 +120,10 @@ impl Costs<'_> {
     fn per_lane(&self, id: NodeId) -> f64 {
         let (graph, node) = (self.graph, &self.graph[id]);
         let steps = |id: u16| &graph.steps[usize::from(id)];
-        let is_run = || {
-            Linear::of(graph, node.args[0])
-                .stride(graph, self.kinds)
-                .is_some_and(|stride| stride.abs() <= 1.0)
-        };
         match node.op {
             _ if self.kinds[id] != Kind::Lanes => 0.0,
             Op::Need(_) if self.kinds[node.args[0]] != Kind::Lanes => 0.0,
-            Op::Load(_) | Op::Store(_) if is_run() && self.kinds[node.args[0]] == Kind::Affine => {
-                0.08
-            }
+            Op::Load(_) | Op::Store(_) if self.is_run(id) => 0.08,
             Op::Load(_) => 0.7,
             Op::Store(_)
             | Op::Tally(..)

@@ -94,6 +94,14 @@ pub(crate) struct Plan {
     pub lane_slots: usize,
     /// The most lane buffers in use at once.
     pub buffers: usize,
+    /// Whether its reductions in inner loops always need their steps in round order.
+    pub stages: bool,
+    /// Whether two accesses could run either way round, and only a batch can tell which is right.
+    could_swap: bool,
+    /// The plan that has them the other way round.
+    pub other_order: Option<Box<Plan>>,
+    /// Its instructions that go over the lanes.
+    passes: usize,
     pub cost: Cost,
     pub least_rounds: usize,
     /// Whether it mostly goes down its lists, and does nothing that needs its lanes in round order.
@@ -238,7 +246,13 @@ pub(crate) fn plan(
     };
     match attempt(Ambition::Reorder) {
         Err(_) if !survey.stored.is_empty() => attempt(Ambition::ProgramOrder),
-        outcome => outcome,
+        Ok(mut plan) => {
+            if plan.could_swap {
+                plan.other_order = attempt(Ambition::OtherOrder).ok();
+            }
+            Ok(plan)
+        }
+        refusal => refusal,
     }
 }
 
@@ -251,7 +265,7 @@ fn finish(
     probe: &mut impl Probe,
 ) -> Result<Box<Plan>, Refusal> {
     let graph = &mut graph;
-    if ambition == Ambition::Reorder {
+    if ambition != Ambition::ProgramOrder {
         forward::forward(graph, &mut carries, probe);
     }
     let carried = carried::resolve(graph, carries, probe)?;
@@ -269,13 +283,14 @@ fn finish(
         memory::spread(graph, &keyed, &kinds, probe);
     }
     let (kinds, accesses) = (kinds::kinds(graph, probe), Accesses::of(graph, &keyed));
-    memory::sequence(graph, &accesses, probe)?;
+    memory::sequence(graph, &accesses, probe);
     let sites = memory::sites(graph, &accesses, &kinds, probe)?;
     sums::pair_products(graph, &carried.registers);
     let live = graph.live([]);
     sums::gather_sums(graph, &live);
     let accesses = Accesses::of(graph, &keyed);
-    let levels = schedule::schedule(graph, &live, &accesses, &kinds, ambition, probe)?;
+    let (levels, could_swap) =
+        schedule::schedule(graph, &live, &accesses, &kinds, ambition, probe)?;
     let mut emitted = emit::emit(graph, &live, &kinds, &levels)?;
     if emitted.buffers > MAX_BUFFERS {
         return Err(Refusal::too_large(root.the_loop.at));
@@ -339,6 +354,10 @@ fn finish(
         changed: sorted_set(ops().filter_map(Op::changed_list).collect()).into(),
         settled: settled.collect(),
         shuffled: Box::default(),
+        stages: carried.stages,
+        could_swap,
+        other_order: None,
+        passes: costs.passes(),
         cost: costs.within(TOP),
         least_rounds: costs.least_rounds(),
         runs_down,

@@ -114,7 +114,7 @@ impl Planned {
         let verdict = match &self.outcome {
             Ok(plan) => Verdict::Batched {
                 shapes: plan.shapes(),
-                passes: plan.count(Kind::Lanes),
+                passes: plan.passes,
                 kinds: Kind::ALL
                     .map(|kind| format!("{} {}", plan.count(kind), kind.name()))
                     .join(", "),

@@ -7,6 +7,7 @@ use lockstep_syntax::deep;
 use smallvec::SmallVec;
 
 use super::Refusal;
+use super::forward::FARTHEST;
 use super::graph::{ALL, Graph, NodeId, PerNode, TOP};
 use super::kinds::Linear;
 use super::memory::{Accesses, Ambition};
@@ -34,7 +35,7 @@ pub(super) fn is_given(op: Op) -> bool {
     matches!(op, Op::Input(_) | Op::Alive | Op::Round | Op::Parent | Op::Carried | Op::Output)
 }
 
-/// The instructions of each level, in order.
+/// The instructions of each level, in order, and whether `Ambition::OtherOrder` would differ.
 pub(super) fn schedule(
     graph: &Graph,
     live: &PerNode<bool>,
@@ -42,7 +43,7 @@ pub(super) fn schedule(
     kinds: &PerNode<Kind>,
     ambition: Ambition,
     probe: &mut impl Probe,
-) -> Result<Vec<Vec<NodeId>>, Refusal> {
+) -> Result<(Vec<Vec<NodeId>>, bool), Refusal> {
     let mut scheduler = Scheduler {
         graph,
         live,
@@ -69,14 +70,51 @@ pub(super) fn schedule(
                 .for_each(|(&(exit, _), &value)| scheduler.require(value, exit));
         }
     }
-    scheduler.order_accesses(accesses, kinds, ambition, probe)?;
+    let could_swap = scheduler.order_accesses(accesses, kinds, ambition, probe)?;
     // These wait for their first user, so as not to split a region or to run before a guard.
     nodes.sort_by_key(|&id| {
         matches!(graph[id].op, Op::Logic(_) | Op::Scan(_) | Op::Chain(_) | Op::After | Op::Output)
     });
     nodes.sort_by_key(|&id| graph[id].order == u32::MAX);
     nodes.into_iter().try_for_each(|id| scheduler.place(id))?;
-    Ok(scheduler.levels)
+    Ok((scheduler.levels, could_swap))
+}
+
+/// Which of two accesses to one column had better run first.
+enum Meeting {
+    AsWritten,
+    Reversed,
+    /// Either could, and it depends on values.
+    Unknown,
+}
+
+fn meeting(
+    graph: &Graph,
+    kinds: &PerNode<Kind>,
+    first: NodeId,
+    then: NodeId,
+) -> Result<Meeting, Refusal> {
+    let rows = [first, then].map(|access| graph[access].args[0]);
+    let behind =
+        Linear::of(graph, rows[0]).rounds_behind(&Linear::of(graph, rows[1]), graph, kinds);
+    let needs_first = || graph.reach([then], |node, found| found.extend(graph.needs(node)))[first];
+    Ok(match behind {
+        Some(rounds) if rounds <= 0.0 || rounds.fract() != 0.0 => Meeting::AsWritten,
+        Some(_) if !needs_first() => Meeting::Reversed,
+        Some(rounds)
+            if rounds <= FARTHEST.into() && graph[then].mask == ALL && graph[first].mask == ALL =>
+        {
+            let why = "this stores what the next rounds read, and is computed from that read";
+            return Err(Refusal { at: graph[then].at, why });
+        }
+        None if rows[0] != rows[1]
+            && rows.iter().all(|&rows| kinds[rows] == Kind::Affine)
+            && !needs_first() =>
+        {
+            Meeting::Unknown
+        }
+        _ => Meeting::AsWritten,
+    })
 }
 
 impl Scheduler<'_> {
@@ -101,8 +139,8 @@ impl Scheduler<'_> {
         kinds: &PerNode<Kind>,
         ambition: Ambition,
         probe: &mut impl Probe,
-    ) -> Result<(), Refusal> {
-        let graph = self.graph;
+    ) -> Result<bool, Refusal> {
+        let (graph, mut could_swap) = (self.graph, false);
         let nodes = accesses.matching(graph, |op| op.list().is_some());
         for (index, &write) in
             nodes.iter().enumerate().filter(|&(_, &id)| graph[id].op.changed_list().is_some())
@@ -120,30 +158,23 @@ impl Scheduler<'_> {
                     && graph.level_of(first) == TOP
                     && graph.level_of(then) == TOP
                 {
-                    let rows = |id: NodeId| Linear::of(graph, graph[id].args[0]);
-                    let behind = rows(first)
-                        .rounds_behind(&rows(then), graph, kinds)
-                        .filter(|d| *d > 0.0 && d.fract() == 0.0);
-                    if let Some(distance) = behind {
-                        let needs_first = graph
-                            .reach([then], |node, found| found.extend(graph.needs(node)))[first];
-                        if needs_first
-                            && distance <= f64::from(super::forward::FARTHEST)
-                            && graph[then].mask == ALL
-                            && graph[first].mask == ALL
-                        {
-                            let why = "this stores what the next rounds read, and is computed from that read";
-                            return Err(Refusal { at: graph[then].at, why });
-                        } else if !needs_first && ambition == Ambition::Reorder {
+                    match meeting(graph, kinds, first, then)? {
+                        Meeting::AsWritten => {}
+                        Meeting::Reversed if ambition == Ambition::ProgramOrder => {}
+                        Meeting::Reversed => {
                             probe.mark(Mark::PlanReorder);
                             (first, then) = (then, first);
                         }
+                        Meeting::Unknown if ambition == Ambition::OtherOrder => {
+                            (first, then) = (then, first)
+                        }
+                        Meeting::Unknown => could_swap |= ambition == Ambition::Reorder,
                     }
                 }
                 self.require(first, then);
             }
         }
-        Ok(())
+        Ok(could_swap)
     }
 
     fn place(&mut self, id: NodeId) -> Result<(), Refusal> {

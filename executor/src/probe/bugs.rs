@@ -48,6 +48,7 @@ named! {
         DeadLanesAreZero = "dead-lanes-are-zero": "dead lanes count as 0 in an extreme",
         ReductionIsAlsoRead = "reduction-is-also-read": "a variable that the body reads is planned as a reduction",
         InnerSumIsInOrder = "inner-sum-is-in-order": "a sum in an inner loop is planned as meeting its rounds in order",
+        StagedStepsNotSorted = "staged-steps-not-sorted": "an inner loop's staged steps are taken in the order that they came",
         LastInTimeWins = "last-in-time-wins": "an inner loop's latest assignment wins, whatever its round",
         JumpPastExact = "jump-past-exact": "a congruence jumps ahead though its product is rounded",
         ForwardsMaskedStore = "forwards-masked-store": "a value is handed to the next round though its store was masked off",
