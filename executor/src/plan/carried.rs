@@ -86,9 +86,9 @@ impl<P: Probe> Resolver<'_, P> {
         if feeds_another || !is_private && !self.probe.planted(Bug::ReductionIsAlsoRead) {
             return false;
         }
-        let mut by_level = steps.list.clone();
-        by_level.sort_by_key(|step| self.graph[step.mask].level);
-        let groups: Vec<_> = by_level
+
+        let groups: Vec<_> = steps
+            .list
             .chunk_by(|a, b| self.graph[a.mask].level == self.graph[b.mask].level)
             .collect();
         let combines: Vec<_> = steps.list.iter().map(|step| step.combine).collect();

@@ -70,6 +70,14 @@ pub(super) fn schedule(
                 .for_each(|(&(exit, _), &value)| scheduler.require(value, exit));
         }
     }
+    // The parts of one reduction keep their order, which staging relies on.
+    let var = |id: NodeId| if let Op::Reduce { var, .. } = graph[id].op { Some(var) } else { None };
+    let mut parts: Vec<_> = nodes.iter().copied().filter(|&id| var(id).is_some()).collect();
+    parts.sort_by_key(|&id| var(id));
+    parts
+        .windows(2)
+        .filter(|pair| var(pair[0]) == var(pair[1]))
+        .for_each(|pair| scheduler.require(pair[0], pair[1]));
     let could_swap = scheduler.order_accesses(accesses, kinds, ambition, probe)?;
     // These wait for their first user, so as not to split a region or to run before a guard.
     nodes.sort_by_key(|&id| {
