@@ -67,6 +67,13 @@ impl<P: Probe> Machine<'_, '_, P> {
         pass.places.clear();
         pass.places.extend((0..lanes).map(|lane| self.space.place(lane)));
         (pass.at, pass.kind, pass.operation) = (instr.at, instr.kind, operation(instr.op));
+        if let Op::Reduce { var, sequence, .. } = instr.op {
+            let is_queued =
+                self.scratch.sums.iter().any(|&(reg, ..)| reg == self.plan.vars[usize::from(var)]);
+            if is_queued || self.stages && sequence == Sequence::Shuffled {
+                pass.operation = Operation::Defer;
+            }
+        }
         pass.is_inner = self.scratch.inner.is_running();
         pass.steps.clear();
         if let Op::Reduce { steps, .. }

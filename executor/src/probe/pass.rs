@@ -73,6 +73,8 @@ pub enum Operation {
     Insert,
     /// `operand, mask` for each step; it takes a variable from `before` to `after`.
     Reduce,
+    /// As `Reduce`, but the steps are kept to be taken later in the batch.
+    Defer,
     /// `operand, mask` for each step, then the start; to the value as each lane's round begins.
     Scan,
     /// The result of a scan or a chain, to its value as each lane's round ends.
@@ -100,6 +102,7 @@ impl Operation {
                 | Tally
                 | Insert
                 | Reduce
+                | Defer
                 | Chain
                 | Exit
                 | Work

@@ -1,0 +1,156 @@
+//! A finished plan: what a batch runs.
+
+use lockstep_syntax::Span;
+
+use super::{Combine, Cost, Facts, Id, Input, Kind, Op};
+use crate::frame::Reg;
+use crate::lists::Visit;
+use crate::names::ListId;
+use crate::rounds::LoopId;
+
+/// Where a batch keeps a value.
+pub(crate) type Slot = u8;
+
+#[derive(Debug)]
+pub(crate) struct Plan {
+    pub inputs: Box<[(Slot, Input)]>,
+    /// How many of the inputs, the first, stay the same from batch to batch.
+    pub fixed_inputs: usize,
+    pub code: Box<[Instr]>,
+    pub steps: Box<[Box<[Combine]>]>,
+    pub chains: Box<[Chain]>,
+    pub loops: Box<[InnerLoop]>,
+    pub sites: Box<[Site]>,
+    /// Whether some sites are never on lines, and so are checked only as the batch ends.
+    pub logs_accesses: bool,
+    /// The registers that a batch writes.
+    pub vars: Box<[Reg]>,
+    /// The lists that it changes.
+    pub changed: Box<[ListId]>,
+    /// The plain lists whose new items it must put in round order.
+    pub shuffled: Box<[ListId]>,
+    /// The keyed lists that may be sorted as it opens.
+    pub settled: Box<[(ListId, Visit)]>,
+    /// The slots below this are those that may hold a lane buffer.
+    pub lane_slots: usize,
+    /// The most lane buffers in use at once.
+    pub buffers: usize,
+    /// Whether its reductions in inner loops always need their steps in round order.
+    pub stages: bool,
+    /// Whether two accesses could run either way round, and only a batch can tell which is right.
+    pub(super) could_swap: bool,
+    /// The plan that has them the other way round.
+    pub other_order: Option<Box<Plan>>,
+    /// Its instructions that go over the lanes.
+    pub(super) passes: usize,
+    pub cost: Cost,
+    pub least_rounds: usize,
+    /// Whether it mostly goes down its lists, and does nothing that needs its lanes in round order.
+    pub runs_down: bool,
+    pub follows_a_queue: bool,
+    pub facts: Facts,
+}
+
+#[derive(Debug)]
+pub(crate) struct Instr {
+    pub op: Op,
+    pub kind: Kind,
+    pub to: Slot,
+    pub mask: Slot,
+    /// The first of `args`, to hand.
+    pub first_args: [Slot; 3],
+    /// Its index among the plan's sites.
+    pub site: Option<u8>,
+    /// Whether nothing after it can stop the batch, so that its writes need no savepoint.
+    pub is_final: bool,
+    /// Whether it and the next instruction are sums, which may then go through the lanes together.
+    pub joins_next: bool,
+    /// Whether it is a reduction by one step `x = x + e`.
+    pub is_plain_sum: bool,
+    /// The operands; for a region or loop, the values from outside that packing must bring along.
+    pub args: Box<[Slot]>,
+    /// A chain's results, or the values that a region leaves for later instructions.
+    pub outs: Box<[Slot]>,
+    /// Where it changes a list: the live values, which must stop pointing into columns first.
+    pub views: Box<[Slot]>,
+    pub at: Span,
+}
+
+/// A loop inside a batched one. Its body is the `len` instructions after it.
+#[derive(Clone, Debug)]
+pub(crate) struct InnerLoop {
+    pub len: Id,
+    pub alive: Slot,
+    pub next_alive: Slot,
+    pub counted: Option<Counted>,
+    /// Where a spread puts each lane's outer lane. Other loops go a round at a time in all lanes.
+    pub parents: Option<Slot>,
+    pub carried: Box<[CarriedSlots]>,
+    pub has_exits: bool,
+    pub cost: Cost,
+    /// The same loop as a batched one in its own right.
+    pub rival: Option<LoopId>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Counted {
+    pub round: Slot,
+    pub from: Slot,
+    pub trips: Slot,
+}
+
+/// A variable of an inner loop. A spread has only `first` and `result`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct CarriedSlots {
+    pub own: Slot,
+    pub first: Slot,
+    pub next: Slot,
+    pub result: Option<Slot>,
+}
+
+/// Scalar operations run once per lane. Its registers are its variables, then its inputs, then
+/// its steps' results.
+#[derive(Debug)]
+pub(crate) struct Chain {
+    pub steps: Box<[ChainStep]>,
+    /// The register of each variable's next value.
+    pub ends: Box<[u8]>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ChainStep {
+    pub op: Op,
+    pub to: u8,
+    pub args: [u8; 3],
+    /// Whether every round takes this step, so that the chain must find its faults.
+    pub is_checked: bool,
+}
+
+/// An access that could meet another lane's.
+#[derive(Clone, Debug)]
+pub(crate) struct Site {
+    pub group: u8,
+    /// The sites that it could be out of order with, a bit each.
+    pub rivals: u64,
+    pub watch: Watch,
+    pub access: Access,
+    /// Its place in program order; all in one inner loop have the same.
+    pub rank: u16,
+    pub is_looped: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Access {
+    Read,
+    Write,
+}
+
+/// What a group's sites are compared by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Watch {
+    /// The lines that their rows are on, as long as they are.
+    Lines,
+    Rows,
+    /// The keys that they look up or add.
+    Keys,
+}
