@@ -10,5 +10,8 @@ fn the_gate_passes() {
         .current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."))
         .args(["check", "--out"])
         .arg(out.path());
+    if let Some(cases) = std::env::var_os("LOCKSTEP_CASES") {
+        check.arg("--cases").arg(cases);
+    }
     assert!(check.status().unwrap().success());
 }
