@@ -3,6 +3,8 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use lockstep_syntax::{Program, parse};
+
 use crate::case::{CaseFile, read_file};
 use crate::engine::Subject;
 use crate::error::{Error, Result, Source};
@@ -86,13 +88,16 @@ impl Entry {
         let bytes = read_file(path)?;
         let folder =
             path.canonicalize().ok().and_then(|path| Some(path.parent()?.file_name()?.to_owned()));
-        let is_text = folder.as_deref() == Some(OsStr::new("source"))
-            || str::from_utf8(&bytes).is_ok_and(|text| text.contains("#>"));
-        let kind = if is_artifact(path) || (path.extension().is_none() && !is_text) {
-            Kind::Artifact
-        } else {
-            Kind::File
+        let text = str::from_utf8(&bytes).ok();
+        let is_case = |text: &str| {
+            text.contains("#>") || parse(text).is_ok_and(|program| program != Program::default())
         };
+        let is_text = folder.as_deref() == Some(OsStr::new("source")) || text.is_some_and(is_case);
+        let is_bytes = match path.extension() {
+            Some(extension) => extension != "aup" && text.is_none(),
+            None => !is_text,
+        };
+        let kind = if is_artifact(path) || is_bytes { Kind::Artifact } else { Kind::File };
         let subject = match kind {
             Kind::Artifact if folder.as_deref() == Some(OsStr::new("kernels")) => {
                 Subject::Kernels(bytes)

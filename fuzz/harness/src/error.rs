@@ -57,7 +57,8 @@ pub struct Source {
 impl Source {
     /// The line of a place, from 1.
     pub fn line(&self, at: Span) -> usize {
-        self.text.bytes().take(at.start as usize).filter(|&byte| byte == b'\n').count() + 1
+        let before = &self.text.as_bytes()[..self.text.len().min(at.start as usize)];
+        before.iter().filter(|&&byte| byte == b'\n').count() + 1
     }
 
     /// Bad input at a place.

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::args::{EngineArgs, MinimizeArgs, ReproArgs, lacks};
 use super::{Status, say};
 use crate::case::{LevelChoice, Tuning};
-use crate::corpus::Entry;
+use crate::corpus::{Entry, Kind};
 use crate::engine::{Job, Launcher};
 use crate::error::{Error, Result};
 use crate::oracle::{Check, Depth, Finding};
@@ -30,7 +30,8 @@ fn examine(case: &Path, args: &EngineArgs) -> Result<Option<Failure>> {
     if let Some(finding) = verdict.finding {
         return Ok(Some(Failure { entry, launcher, finding }));
     }
-    let (name, rounds) = (printable(&entry.name), counted(verdict.tally.rounds, "round"));
+    let read_as = if entry.kind == Kind::Artifact { ", read as a fuzzer's artifact," } else { "" };
+    let (name, rounds) = (printable(&entry.name) + read_as, counted(verdict.tally.rounds, "round"));
     match overrides
         .or(own)
         .level

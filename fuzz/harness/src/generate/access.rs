@@ -11,9 +11,12 @@ use super::swarm::{Rule, always, sometimes};
 
 /// Ways to go through slots, before they are fitted to a list.
 static SLOTS: [Rule<(), Num>; 9] = [
-    always(6, |g, ()| g.counter()),
+    always(7, |g, ()| {
+        let counter = g.counter()?;
+        Some(if g.choices.chance(g.style.descents) { counter.reversed() } else { counter })
+    }),
     sometimes(2, |g, ()| Some(g.counter()? + g.uniform(&[0.0, 1.0, 2.0, 3.0]))),
-    sometimes(2, |g, ()| g.counter().map(|counter| Num::from(counter.range.most) - counter)),
+    sometimes(2, |g, ()| g.counter().map(Num::reversed)),
     sometimes(2, |g, ()| Some(g.counter()? * g.stride())),
     sometimes(3, |g, ()| grid(g)),
     sometimes(1, |g, ()| Some(g.uniform(&[0.0, 1.0, 2.0, 5.0]))),

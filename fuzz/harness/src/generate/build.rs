@@ -166,6 +166,11 @@ impl Num {
         self.shifted(by)
     }
 
+    /// Turned round, so that it falls to 0 where it rose.
+    pub fn reversed(self) -> Self {
+        Self::from(self.range.most) - self
+    }
+
     /// `self % modulus`, spelled without `%`.
     pub fn floor_remainder(self, modulus: Self) -> Self {
         let range = self.range.after(Binary::Remainder, modulus.range);

@@ -30,7 +30,7 @@ static RECURRENCES: [Rule<(), ()>; 8] = [
     sometimes(3, |g, ()| delay_chain(g)),
     sometimes(1, |g, ()| second_order(g)),
     sometimes(2, |g, ()| swap(g)),
-    sometimes(3, |g, ()| chain(g)),
+    sometimes(5, |g, ()| chain(g)),
     sometimes(1, |g, ()| toggle(g)),
 ];
 
@@ -130,7 +130,7 @@ impl Generator<'_> {
 
 fn sum(g: &mut Generator) -> Option<()> {
     g.maybe_masked(40, |g| {
-        let value = g.increment();
+        let value = g.increment(12);
         g.add_up(value);
     });
     Some(())
@@ -267,7 +267,7 @@ fn counter(g: &mut Generator) -> Option<()> {
 
 /// A running sum or extreme that the body reads.
 fn running_value(g: &mut Generator) -> Option<()> {
-    let (value, op) = (g.increment(), g.choices.one_of(&[Add, Add, Subtract, Max, Min]));
+    let (value, op) = (g.increment(25), g.choices.one_of(&[Add, Add, Subtract, Max, Min]));
     let name = g.carried_number(Role::Fixed);
     let (a, b) = g.choices.either_way(name.num(), value);
     g.around_a_step(name, |g| g.assign(name, a.op(op, b)));
@@ -313,7 +313,7 @@ fn swap(g: &mut Generator) -> Option<()> {
 
 /// A step that is none of the special ones, and keeps its value from growing.
 fn chain(g: &mut Generator) -> Option<()> {
-    let (value, name) = (g.increment(), g.carried_number(Role::Fixed));
+    let (value, name) = (g.increment(50), g.carried_number(Role::Fixed));
     let x = name.num();
     let next = match g.choices.below(8) {
         6 | 7 => x.clone() * x % g.modulus() + value,

@@ -286,7 +286,7 @@ fn add_new_keys(g: &mut Generator) -> Option<()> {
     let counters: Vec<Num> = g.rounds().map(|round| round.counter.clone().rebased()).collect();
     let mut serial = counters.into_iter().reduce(|a, b| a * (b.range.most + 1.0) + b);
     if g.choices.chance(30) {
-        serial = serial.map(|serial| Num::from(serial.range.most) - serial);
+        serial = serial.map(Num::reversed);
     }
     let mut slot = match (serial, g.lists[list].name) {
         (Some(serial), ListRef::Local(_)) => serial,

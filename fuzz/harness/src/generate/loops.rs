@@ -221,7 +221,8 @@ fn counting_while(g: &mut Generator) -> Option<()> {
 fn shrinking_while(g: &mut Generator) -> Option<()> {
     g.counter()?;
     let trips = g.room().min(6);
-    let first = g.slot(1 << trips);
+    // Scrambled, so that an earlier round may outlast a later one.
+    let first = g.slot(1 << trips) * g.choices.one_of(&[1, 11, 27]) % (1 << trips);
     let left = g.bind(first.expr, Holds::Number(Range::below(1 << trips)), Role::Fixed);
     let mut test = left.num().is(Greater, 0);
     let by_break = g.choices.chance(30);

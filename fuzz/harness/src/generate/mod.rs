@@ -50,6 +50,7 @@ use self::events::Pool;
 pub use self::id::{CaseId, Seed};
 use self::lists::Lists;
 use self::scope::{Binding, Body, Frame, Holds, Place, Role};
+use self::statements::Family;
 use self::swarm::Swarm;
 use crate::case::{Case, LevelChoice, Tuning};
 
@@ -123,6 +124,10 @@ struct Style {
     nests: u32,
     /// The chance that a loop's body ends in a `break` or a fault, after its effects.
     exits: u32,
+    /// The chance that a loop goes down a list, and not up.
+    descents: u32,
+    /// The only family of statements in its loops, if there is one.
+    focus: Option<Family>,
     palette: Palette,
     removes: bool,
 }
@@ -188,6 +193,8 @@ impl<'a> Generator<'a> {
             masks: choices.one_of(&[0, 0, 25, 60]),
             nests: choices.one_of(&[0, 0, 0, 30, 80]),
             exits: choices.one_of(&[0, 10, 50]),
+            descents: choices.one_of(&[0, 0, 20, 90]),
+            focus: choices.chance(20).then(|| choices.one_of(&statements::FOCUSES)),
             palette: [
                 Palette::Any,
                 Palette::Zeros,

@@ -86,10 +86,11 @@ impl Generator<'_> {
         made.unwrap_or_else(|| (-0.0).into())
     }
 
-    /// A value to add to what is carried or stored. In a hostile event it may overflow that.
-    pub fn increment(&mut self) -> Num {
+    /// A value to add to what is carried or stored. `percent` in a hundred of them
+    /// overflow that in a hostile event.
+    pub fn increment(&mut self, percent: u32) -> Num {
         let value = self.value();
-        let Some(counter) = self.counter().filter(|_| self.choices.chance(14)) else {
+        let Some(counter) = self.counter().filter(|_| self.choices.chance(percent)) else {
             return value;
         };
         let (range, hole) = (value.range, self.hole(&counter));

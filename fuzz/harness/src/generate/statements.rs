@@ -32,6 +32,19 @@ static STATEMENTS: [Rule<(), ()>; 16] = [
     }),
 ];
 
+/// Writes one statement of some kind, if one applies.
+pub(super) type Family = fn(&mut Generator) -> Option<()>;
+
+/// A loop that does one kind of thing gets a plan of its own, which any other statement would spoil.
+pub(super) const FOCUSES: [Family; 6] = [
+    |g| g.store(),
+    |g| g.store(),
+    |g| g.stencil(),
+    |g| g.reduction(),
+    |g| g.recurrence(),
+    |g| g.growth(),
+];
+
 /// The most blocks that are open at once.
 const DEEPEST: usize = 6;
 
@@ -62,7 +75,9 @@ impl Generator<'_> {
 
     /// At times, the kind of statement that has most to go wrong here, inside so many `loops`.
     fn favoured(&mut self, loops: usize) -> Option<()> {
-        if loops > 0 && self.style.palette != Palette::Any && self.choices.chance(50) {
+        if let Some(focus) = self.style.focus.filter(|_| loops > 0) {
+            focus(self)
+        } else if loops > 0 && self.style.palette != Palette::Any && self.choices.chance(50) {
             self.reduction()
         } else if loops > 1 && self.choices.chance(45) {
             if self.choices.chance(50) { self.reduction() } else { self.recurrence() }
@@ -89,20 +104,18 @@ impl Generator<'_> {
         }
     }
 
-    /// Lets the oracle see a value: in a state, or in a loop through a sum or a list.
+    /// Lets the oracle see a value: in a state, or in a loop through a sum, a list or a last value.
     pub fn observe(&mut self, value: Num) {
         let value = self.tamed(value);
         if !self.in_loop() {
             self.publish(value.expr, Value::Number(0.0));
         } else if !self.filling && self.choices.chance(self.style.logs) {
             self.log(value);
+        } else if self.rounds().count() > 1 && self.choices.chance(35) {
+            // Lanes meet an inner loop's rounds out of order, which a last value shows best.
+            let last = self.carried_number(Role::Result);
+            self.assign(last, value);
         } else {
-            let is_nested = self.rounds().count() > 1;
-            if is_nested && self.choices.chance(55) {
-                // Lanes meet an inner loop's rounds out of order, which a last value shows best.
-                let last = self.carried_number(Role::Result);
-                self.assign(last, value.clone());
-            }
             self.add_up(value);
         }
     }

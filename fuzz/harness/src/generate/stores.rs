@@ -50,7 +50,7 @@ impl Generator<'_> {
     pub fn update(&mut self, item: &Item, field: FieldId) {
         // The larger constants take a cell past a width in a few updates, and not in one.
         let constant = self.choices.one_of(&[1, 50, 100, 100, 20_000, 1_000_000_000]);
-        let value = if self.choices.chance(60) { constant.into() } else { self.increment() };
+        let value = if self.choices.chance(60) { constant.into() } else { self.increment(15) };
         let op = self.choices.one_of(&[Add, Add, Add, Add, Subtract, Min, Max]);
         let (a, b) = self.choices.either_way(item.cell(field), value);
         self.set(item, field, a.op(op, b));
@@ -100,10 +100,12 @@ impl Generator<'_> {
         let counter = self.counter()?;
         let is_far =
             self.lanes < self.size && self.choices.chance(if self.size > 1000 { 85 } else { 40 });
-        let along = match self.choices.weighted(&[5, 3, if is_far { 1 } else { 3 }]) {
-            0 => counter.rebased(),
-            1 => Num::from(counter.range.most) - counter,
-            _ => (counter.rebased() * self.stride()).rebased(),
+        let along = if self.choices.chance(self.style.descents) {
+            counter.reversed()
+        } else if self.choices.chance(if is_far { 12 } else { 35 }) {
+            (counter.rebased() * self.stride()).rebased()
+        } else {
+            counter.rebased()
         };
         let distance = match is_far {
             true => self.lanes + self.choices.one_of(&[0, 0, 1, 2]) - 1,

@@ -95,7 +95,8 @@ pub fn judge_kernels(bytes: &[u8]) -> Verdict {
     let finding = match panics::catch("kernels", || lockstep_executor::check_kernels(bytes)) {
         Ok(Ok(())) => None,
         Ok(Err(message)) => {
-            let signature = format!("kernels: {}", panics::without_values(&message));
+            let signature =
+                format!("kernels: wrong {}", message.split([' ', ':']).next().unwrap_or_default());
             Some(Finding::new(Check::Kernels, signature, message))
         }
         Err(panic) => Some(*panic),

@@ -52,7 +52,7 @@ pub(super) fn catch<T>(who: &str, run: impl FnOnce() -> T) -> Result<T, Box<Find
 }
 
 /// The first line of a message, with `N` for each word that holds a digit.
-pub(super) fn without_values(message: &str) -> String {
+fn without_values(message: &str) -> String {
     let words = message.lines().next().unwrap_or_default().split_whitespace();
     let words =
         words.map(|word| if word.contains(|c: char| c.is_ascii_digit()) { "N" } else { word });
