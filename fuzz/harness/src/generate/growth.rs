@@ -351,7 +351,7 @@ fn first_seen(g: &mut Generator) -> Option<()> {
             g.statements(1);
         }
     });
-    if g.choices.chance(35) {
+    if g.choices.chance(55) {
         // The key is there by now, but the one after it may be a later round's to add.
         let key = nudged(g, key, 1.0);
         g.observe(g.index(list, key).cell(g.lists[list].columns[0].field));
