@@ -79,7 +79,7 @@ impl Generator<'_> {
             |g: &mut Self| g.zero().op(g.choices.one_of(&[Add, Add, Subtract, Min, Max]), g.zero());
         let made = match self.choices.weighted(&[2, 2, 3, 3]) {
             0 => None,
-            1 => self.counter().map(|counter| (counter % 3 - 2) * 0),
+            1 => self.counter().map(|counter| (counter % 3 - 2) * 0.0),
             2 => self.nested(pair),
             _ => Some(select(self.condition(0), 0.0, -0.0)),
         };
