@@ -111,7 +111,7 @@ pub(super) fn build<'a, P: Probe>(
         graph: Graph::new(at),
         mask: ALL,
         values: Vec::new(),
-        known: FxHashMap::default(),
+        known: FxHashMap::with_capacity_and_hasher(56, Default::default()),
         versions: FxHashMap::default(),
         exit_values: Vec::new(),
         updates: Vec::new(),

@@ -4,7 +4,7 @@
 //! A value that a region or loop uses from outside keeps its slot until that ends, since packing
 //! replaces it for the time being.
 
-use super::graph::{ALL, Graph, LevelId, MaskId, NodeId, ONE, PerNode, TOP};
+use super::graph::{ALL, Args, Graph, LevelId, MaskId, NodeId, ONE, PerNode, TOP};
 use super::op::{Combine, Id, Input, Kind, Op};
 use super::{CarriedSlots, InnerLoop, Instr, Refusal, Slot};
 
@@ -25,8 +25,8 @@ struct Item {
     node: NodeId,
     op: Op,
     mask: NodeId,
-    args: Vec<NodeId>,
-    defines: Vec<NodeId>,
+    args: Args,
+    defines: Args,
     /// For a region or loop, the index just past its body. What it keeps is live until then.
     end: usize,
     keeps: Vec<NodeId>,
@@ -58,7 +58,8 @@ pub(super) fn emit(
     kinds: &PerNode<Kind>,
     levels: &[Vec<NodeId>],
 ) -> Result<Emitted, Refusal> {
-    let mut emitter = Emitter { graph, live, kinds, levels, items: Vec::new() };
+    let mut emitter =
+        Emitter { graph, live, kinds, levels, items: Vec::with_capacity(graph.nodes.len()) };
     emitter.run_of(&levels[TOP.0 as usize], ALL);
     let lives = emitter.lifetimes();
     let (slots, lane_slots) = emitter.allocate(&lives)?;
@@ -86,8 +87,8 @@ impl Emitter<'_> {
                         node,
                         Op::Region { len: 0, is_heavy: false },
                         node,
-                        Vec::new(),
-                        Vec::new(),
+                        Args::new(),
+                        Args::new(),
                     );
                     lockstep_syntax::deep(|| self.run_of(run, mask));
                     self.items[index].end = self.items.len();
@@ -98,14 +99,7 @@ impl Emitter<'_> {
         }
     }
 
-    fn push(
-        &mut self,
-        node: NodeId,
-        op: Op,
-        mask: NodeId,
-        args: Vec<NodeId>,
-        defines: Vec<NodeId>,
-    ) -> usize {
+    fn push(&mut self, node: NodeId, op: Op, mask: NodeId, args: Args, defines: Args) -> usize {
         self.items.push(Item {
             node,
             op,
@@ -134,7 +128,7 @@ impl Emitter<'_> {
     fn node(&mut self, id: NodeId) {
         let (graph, node) = (self.graph, &self.graph[id]);
         let mask = if node.op.is_light() { ONE } else { graph[node.mask].node };
-        let (mut args, mut defines) = (node.args.to_vec(), vec![id]);
+        let (mut args, mut defines) = (node.args.clone(), Args::from_slice(&[id]));
         match node.op {
             Op::Loop(index) => return self.inner_loop(id, LevelId(u32::from(index) + 1)),
             Op::Chain(_) => {
@@ -172,7 +166,7 @@ impl Emitter<'_> {
     fn inner_loop(&mut self, id: NodeId, level: LevelId) {
         let (graph, info) = (self.graph, &self.graph[level]);
         let carried: Vec<_> = self.carried(level).collect();
-        let mut defines = vec![graph[info.mask].node];
+        let mut defines = Args::from_slice(&[graph[info.mask].node]);
         defines.extend(info.round.into_iter().chain(info.parents));
         defines.extend(carried.iter().filter_map(|&(_, output)| output));
         let mut keeps = vec![graph[id].args[0]];
@@ -200,7 +194,7 @@ impl Emitter<'_> {
         }
         let blocks: Vec<_> =
             (0..self.items.len()).filter(|&index| self.items[index].end > 0).collect();
-        let mut uses = Vec::new();
+        let mut uses = Vec::with_capacity(4 * self.items.len());
         for (index, item) in self.items.iter().enumerate() {
             uses.extend(item.args.iter().chain([&item.mask]).map(|&node| (node, reads_at(index))));
             uses.extend(item.keeps.iter().map(|&node| (node, closes_at(index, item))));
@@ -267,7 +261,8 @@ impl Emitter<'_> {
             crate::loaded::sorted_set(nodes.map(|node| slots[node]).collect()).into()
         };
         let has_loads = self.items.iter().any(|item| matches!(item.op, Op::Load(_)));
-        let (mut code, mut loops) = (Vec::new(), vec![None; graph.levels.len() - 1]);
+        let (mut code, mut loops) =
+            (Vec::with_capacity(self.items.len()), vec![None; graph.levels.len() - 1]);
         // The ends of the regions and loops around an item, with the buffers that each holds back.
         let (mut around, mut buffers) = (Vec::<(usize, usize)>::new(), 0);
         for (index, item) in self.items.iter().enumerate() {

@@ -24,7 +24,9 @@ struct Candidate {
 
 pub(super) fn forward(graph: &mut Graph, carries: &mut Vec<Carry>, probe: &mut impl Probe) {
     let stores = graph.nodes.iter().filter(|node| matches!(node.op, Op::Store(_)));
-    let columns = sorted_set(stores.filter_map(|node| node.op.column()).collect());
+    let is_loaded = |&column: &ColumnId| graph.nodes.iter().any(|node| node.op == Op::Load(column));
+    let columns =
+        sorted_set(stores.filter_map(|node| node.op.column()).filter(is_loaded).collect());
     if columns.is_empty() {
         return;
     }

@@ -286,7 +286,8 @@ impl Graph {
         mut next: impl FnMut(NodeId, &mut Vec<NodeId>),
     ) -> PerNode<bool> {
         let mut reached = self.per_node(false);
-        let mut stack: Vec<_> = from.into_iter().collect();
+        let mut stack = Vec::with_capacity(2 * self.nodes.len());
+        stack.extend(from);
         while let Some(node) = stack.pop() {
             if !std::mem::replace(&mut reached[node], true) {
                 next(node, &mut stack);

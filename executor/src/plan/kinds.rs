@@ -23,7 +23,8 @@ fn kind(graph: &Graph, id: NodeId, known: &mut PerNode<Option<Kind>>, probe: &im
     // A cycle has no plan, which the scheduler will find.
     known[id] = Some(Kind::Lanes);
     let node = &graph[id];
-    let mut of = |arg: NodeId| deep(|| kind(graph, arg, known, probe));
+    let mut of =
+        |arg: NodeId| known[arg].unwrap_or_else(|| deep(|| kind(graph, arg, known, probe)));
     let kinds: SmallVec<[Kind; 4]> = match node.op {
         Op::Carried | Op::Alive | Op::Output | Op::Loop(_) => SmallVec::new(),
         _ => node.args.iter().map(|&arg| of(arg)).collect(),

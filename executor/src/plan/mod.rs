@@ -141,13 +141,12 @@ fn finish(
     let (kinds, accesses) = (kinds::kinds(graph, probe), Accesses::of(graph, &keyed));
     memory::sequence(graph, &accesses, probe);
     let sites = memory::sites(graph, &accesses, &kinds, probe)?;
-    sums::pair_products(graph, &carried.registers);
-    let live = graph.live([]);
-    sums::gather_sums(graph, &live);
+    sums::pair_products(graph, &accesses.live, &carried.registers);
+    sums::gather_sums(graph, &accesses.live);
     let accesses = Accesses::of(graph, &keyed);
-    let (levels, could_swap) =
-        schedule::schedule(graph, &live, &accesses, &kinds, ambition, probe)?;
-    let mut emitted = emit::emit(graph, &live, &kinds, &levels)?;
+    let live = &accesses.live;
+    let (levels, could_swap) = schedule::schedule(graph, live, &accesses, &kinds, ambition, probe)?;
+    let mut emitted = emit::emit(graph, live, &kinds, &levels)?;
     if emitted.buffers > MAX_BUFFERS {
         return Err(Refusal::too_large(root.the_loop.at));
     }

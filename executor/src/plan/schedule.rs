@@ -197,7 +197,11 @@ impl Scheduler<'_> {
             Progress::Waiting => self.progress[id] = Progress::Begun,
         }
         let after = std::mem::take(&mut self.after[id]);
-        deep(|| after.into_iter().try_for_each(|first| self.place(first)))?;
+        for first in after {
+            if self.progress[first] != Progress::Placed {
+                deep(|| self.place(first))?;
+            }
+        }
         self.progress[id] = Progress::Placed;
         if !is_given(self.graph[id].op) {
             self.levels[self.graph.level_of(id).0 as usize].push(id);

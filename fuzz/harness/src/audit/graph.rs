@@ -3,7 +3,7 @@
 //! Equal expressions are one node, and what is constant or trivial is folded, so that the audit
 //! does not find a use of a value in code that a planner may rightly drop.
 
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
 
 use lockstep_executor::Arith;
 use lockstep_syntax::{FieldId, ListRef, ParamId, Var, deep};
@@ -77,7 +77,7 @@ impl Set {
 #[derive(Default)]
 pub(super) struct Graph {
     nodes: Vec<Node>,
-    ids: HashMap<Node, Id>,
+    ids: FxHashMap<Node, Id>,
 }
 
 impl Graph {
