@@ -83,7 +83,7 @@ pub(crate) struct Root<'a> {
 /// What the planner needs to know of the code around a loop.
 pub(crate) struct Surroundings<'a> {
     pub names: &'a Names<'a>,
-    /// Every loop so far; those inside this one come after it, and are planned.
+    /// Every loop so far; those in this one's body come after it, and are planned.
     pub loops: &'a [Planned],
     pub is_keyed: &'a dyn Fn(ListId) -> bool,
     /// Whether a variable holds a row of a list, which then must not be sorted.

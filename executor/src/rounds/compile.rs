@@ -252,16 +252,6 @@ impl<'a, P: Probe> Compiler<'a, P> {
                 self.round(the_loop, total, seen);
             }
         }
-        // A `while` may have folds in its test, whose plans its own must see.
-        let test = if let Head::While(test) = the_loop.head {
-            self.land([enter]);
-            let again = self.emit(Op::Jump(self.here() + 1), at);
-            let holds = self.branch(test, true);
-            self.aim(holds, top);
-            Some(again)
-        } else {
-            None
-        };
 
         let around = plan::Surroundings {
             names: self.names,
@@ -276,14 +266,17 @@ impl<'a, P: Probe> Compiler<'a, P> {
         );
         let batched: Option<LoopId> = planned.is_ok().then_some(id);
         self.tables.loops[id.0 as usize] = plan::Planned { at, outcome: planned };
-        match (test, batched) {
-            (Some(again), Some(id)) => self.ops[again] = Op::Again(id),
-            (Some(_), None) => {}
-            (None, _) => {
-                self.ops[enter] = Op::Enter(counter, batched, 0);
-                self.emit(Op::Next(counter, top), at);
-                self.land([enter]);
+        if let Head::While(test) = the_loop.head {
+            self.land([enter]);
+            if let Some(id) = batched {
+                self.emit(Op::Again(id), at);
             }
+            let holds = self.branch(test, true);
+            self.aim(holds, top);
+        } else {
+            self.ops[enter] = Op::Enter(counter, batched, 0);
+            self.emit(Op::Next(counter, top), at);
+            self.land([enter]);
         }
         let breaks = std::mem::replace(&mut self.breaks, outer_breaks);
         self.land(breaks);

@@ -118,3 +118,10 @@ fn parts_come_in_the_order_of_evaluation() {
     let fold = body[1].blocks().next().unwrap()[0].exprs().next().unwrap();
     assert_eq!(fold.children().map(source).collect::<Vec<_>>(), ["3", "4", "true", "6"]);
 }
+
+#[test]
+fn a_carriage_return_alone_does_not_pass_for_a_comment() {
+    let error = parse("# two states\rstate a = 0\rstate b = 0\r").unwrap_err();
+    assert!(error.message.contains("carriage return"), "{error}");
+    assert_eq!(error.span.range(), 12..13);
+}

@@ -25,6 +25,17 @@ use names::Meaning;
 /// # Errors
 /// If the text breaks the grammar, a rule of names or types, or one of this crate's limits.
 pub fn parse(text: &str) -> std::result::Result<Program, Error> {
+    // A comment would run on past such a line end, and silently take the whole file with it.
+    let is_lone = |&(at, _): &(usize, &str)| {
+        !matches!(text.as_bytes().get(at + 1), None | Some(b'\r' | b'\n'))
+    };
+    if let Some((at, _)) = text.match_indices('\r').find(is_lone) {
+        let span = Span { start: at as u32, end: at as u32 + 1 };
+        return fail(
+            span,
+            "a carriage return without a line feed: save the file with LF or CRLF line ends",
+        );
+    }
     let mut parser = Parser {
         cursor: Cursor::new(text)?,
         program: Program::default(),

@@ -6,7 +6,7 @@ use super::order::Order;
 use super::plain::{self, is_same};
 use super::table::Table;
 use super::values::{each, none};
-use super::{Audited, in_lane, live};
+use super::{Audited, in_lane, live, wrong_number};
 
 /// Room to work in, kept from pass to pass.
 #[derive(Default)]
@@ -75,8 +75,7 @@ impl Lists {
             };
             let cell = self.cells.entry(row, pass.found[step * lanes + lane].unwrap_or(f64::NAN));
             if let Some(&got) = pass.values.get(lane).filter(|&&got| !is_same(got, *cell)) {
-                let what = format_args!("it finds {got:?}, not {cell:?}");
-                return Err(in_lane("cell", pass, lane, what));
+                return Err(wrong_number("cell", pass, lane, *cell, got));
             }
             if pass.operands()[3 * step + 2][lane] != 0.0 {
                 *cell = plain::step(combine, *cell, operand);
@@ -106,15 +105,21 @@ fn holds(pass: &PassInfo, lane: usize, stored: Option<f64>, expected: f64) -> Au
     if stored.is_some_and(|stored| is_same(stored, expected)) {
         return Ok(());
     }
-    Err(in_lane("cell", pass, lane, format_args!("the cell holds {stored:?}, not {expected:?}")))
+    Err(in_lane(
+        "cell",
+        pass,
+        lane,
+        format_args!("a cell that holds {expected:?}"),
+        stored.map_or("no cell".into(), |x| format!("{x:?}")),
+    ))
 }
 
 fn look_up(pass: &PassInfo, inserted: usize) -> Audited {
     let keys = &pass.operands()[0];
     for lane in live(pass) {
         if let Some(stored) = pass.stored[lane].filter(|&stored| stored != keys[lane]) {
-            let what = format_args!("row {} has the key {stored:?}", pass.values[lane]);
-            return Err(in_lane("row", pass, lane, what));
+            let got = format_args!("row {}, whose key is {stored:?}", pass.values[lane]);
+            return Err(in_lane("row", pass, lane, "the key's row", got));
         }
     }
     // A lane may be kept from seeing what this batch has added.
@@ -125,9 +130,7 @@ fn look_up(pass: &PassInfo, inserted: usize) -> Audited {
     };
     let missed = live(pass).filter(|&lane| pass.stored[lane].is_none());
     match ends(missed).find(|&lane| is_there(keys[lane])) {
-        Some(lane) => {
-            Err(in_lane("row", pass, lane, format_args!("it misses a key that is there")))
-        }
+        Some(lane) => Err(in_lane("row", pass, lane, "the key's row", "no row")),
         None => Ok(()),
     }
 }
@@ -138,8 +141,7 @@ fn below(pass: &PassInfo, lane: usize, key: f64, claimed: f64) -> Audited {
     if count as f64 == claimed {
         return Ok(());
     }
-    let what = format_args!("{count} keys are below {key:?}, not {claimed:?}");
-    Err(in_lane("position", pass, lane, what))
+    Err(in_lane("position", pass, lane, format_args!("{count} keys below {key:?}"), claimed))
 }
 
 fn positions(pass: &PassInfo, rows: &[f64], positions: &[f64]) -> Audited {
@@ -150,10 +152,7 @@ fn positions(pass: &PassInfo, rows: &[f64], positions: &[f64]) -> Audited {
         match pass.keys.get(place) {
             Some(&key) => below(pass, lane, key, positions[lane]),
             None if pass.key.is_some() || place as f64 == positions[lane] => Ok(()),
-            None => {
-                let what = format_args!("the item is at {place}, not {:?}", positions[lane]);
-                Err(in_lane("position", pass, lane, what))
-            }
+            None => Err(wrong_number("position", pass, lane, place as f64, positions[lane])),
         }
     })
 }

@@ -37,6 +37,7 @@ mod values;
 mod writes;
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 
 use lockstep_executor::{BatchInfo, PassInfo};
 use lockstep_syntax::{Program, Span};
@@ -134,13 +135,26 @@ fn in_lane(
     fact: &'static str,
     pass: &PassInfo,
     lane: usize,
-    what: std::fmt::Arguments,
+    expected: impl Display,
+    got: impl Display,
 ) -> Mismatch {
     let operands: Vec<_> = pass.operands().iter().filter_map(|all| all.get(lane)).collect();
     let (kernel, round) = (pass.kernel(), pass.rounds.get(lane).unwrap_or(&lane));
     let description =
-        format!("`{kernel}` of {operands:?} in lane {lane} (the batch's round {round}): {what}");
-    Mismatch { fact, at: pass.at, description }
+        format!("`{kernel}` of {operands:?} in lane {lane} (the batch's round {round})");
+    Mismatch::new(fact, pass.at, description, expected, got)
+}
+
+/// A number in one lane of a pass that is not what the audit makes it.
+#[cold]
+fn wrong_number(
+    fact: &'static str,
+    pass: &PassInfo,
+    lane: usize,
+    expected: f64,
+    got: f64,
+) -> Mismatch {
+    in_lane(fact, pass, lane, format_args!("{expected:?}"), format_args!("{got:?}"))
 }
 
 /// The lanes of a pass's mask.

@@ -10,7 +10,7 @@ use lockstep_syntax::{FieldId, Span};
 
 use super::plain::is_same;
 use super::table::Table;
-use super::{Audited, in_lane, lists, live, values};
+use super::{Audited, in_lane, lists, live, values, wrong_number};
 use crate::oracle::Mismatch;
 
 type Column = (usize, FieldId);
@@ -114,10 +114,13 @@ impl Order {
             self.reached[at].1 = before.max(pass.rounds[last]);
         }
         match lanes.next().filter(|&first| pass.is_in_order && pass.rounds[first] < before) {
-            Some(lane) => {
-                let what = format_args!("planned as in round order, but round {before} has run");
-                Err(in_lane("order", pass, lane, what))
-            }
+            Some(lane) => Err(in_lane(
+                "order",
+                pass,
+                lane,
+                "round order, as planned",
+                format_args!("round {before} has already run"),
+            )),
             None => Ok(before),
         }
     }
@@ -135,8 +138,7 @@ impl Order {
         if is_same(after, expected) {
             return Ok(());
         }
-        let what = format_args!("up to here it takes {before:?} to {after:?}, not {expected:?}");
-        Err(in_lane("reduction", pass, last, what))
+        Err(wrong_number("reduction", pass, last, expected, after))
     }
 
     fn insert(&mut self, pass: &PassInfo, list: usize) -> Audited {
@@ -190,9 +192,14 @@ impl Latest {
             return Ok(());
         };
         let does = if run.is_write { "writes" } else { "reads" };
-        let description = format!(
-            "the batch's round {round} {does} row {row} after its round {later} has {did} it"
-        );
-        Err(Mismatch { fact: "dependence", at: run.at, description })
+        let description = format!("two of the batch's rounds meet at row {row}");
+        let got = format_args!("round {round} {does} it after round {later} has {did} it");
+        Err(Mismatch::new(
+            "dependence",
+            run.at,
+            description,
+            format_args!("round {round} {does} it first"),
+            got,
+        ))
     }
 }

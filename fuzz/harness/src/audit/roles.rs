@@ -12,12 +12,18 @@ pub(super) fn check(round: &Round, facts: &Facts) -> Audited {
     for &(var, end) in &round.changes {
         let name = round.scope.var_name(var);
         let Some(&(_, role)) = facts.variables.iter().find(|&&(other, _)| other == var) else {
-            let description = format!("a round may change `{name}`, which the plan does not list");
-            return Err(Mismatch { fact: "variables", at: assignment(round, var), description });
+            let description = format!("a round may change `{name}`");
+            return Err(Mismatch::new(
+                "variables",
+                assignment(round, var),
+                description,
+                "a role for it in the plan",
+                "none",
+            ));
         };
         if let Some((at, why)) = objection(round, var, end, role) {
-            let description = format!("`{name}` is planned as `{}`, but {why}", role.name());
-            return Err(Mismatch { fact: "role", at, description });
+            let description = format!("`{name}` is planned as `{}`", role.name());
+            return Err(Mismatch::new("role", at, description, role.about(), why));
         }
     }
     Ok(())

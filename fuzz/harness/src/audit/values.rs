@@ -4,7 +4,7 @@
 use lockstep_executor::{Arith, Compare, Held, Kind, Logic, Operation, PassInfo};
 
 use super::plain::{self, is_exact, is_same};
-use super::{Audited, in_lane, live};
+use super::{Audited, in_lane, live, wrong_number};
 
 pub(super) fn check(pass: &PassInfo) -> Audited {
     if pass.operation.has_result() {
@@ -21,13 +21,13 @@ fn first_other(values: &[f64]) -> Option<usize> {
 
 fn kind(pass: &PassInfo) -> Audited {
     let wrong = |lane, why: &str| {
-        Err(in_lane("kind", pass, lane, format_args!("planned as {}, {why}", pass.kind.name())))
+        Err(in_lane("kind", pass, lane, format_args!("{}, as planned", pass.kind.name()), why))
     };
     match pass.kind {
         Kind::Lanes => return Ok(()),
         Kind::Uniform if pass.held == Held::Uniform => return Ok(()),
         Kind::Uniform => {
-            return wrong(first_other(&pass.values).unwrap_or(0), "but it has a value per lane");
+            return wrong(first_other(&pass.values).unwrap_or(0), "a value per lane");
         }
         Kind::Affine => {}
     }
@@ -49,10 +49,10 @@ fn kind(pass: &PassInfo) -> Audited {
         | Operation::Position
         | Operation::KeysBelow => &[],
         Operation::Load if pass.field == pass.key => &[],
-        _ => return wrong(0, "but this operation does not keep a line"),
+        _ => return wrong(0, "an operation that does not keep a line"),
     };
     match must_be_uniform.iter().find_map(|operand| first_other(operand)) {
-        Some(lane) => wrong(lane, "but a factor, a step or a mask differs from lane 0's"),
+        Some(lane) => wrong(lane, "a factor, a step or a mask that differs from lane 0's"),
         None => Ok(()),
     }
 }
@@ -68,8 +68,8 @@ fn held(pass: &PassInfo) -> Audited {
         else {
             return Ok(());
         };
-        let what = format_args!("{:?} is held as {:?}", pass.values[lane], pass.held);
-        Err(in_lane(fact, pass, lane, what))
+        let expected = format_args!("a value that can be held as {:?}", pass.held);
+        Err(in_lane(fact, pass, lane, expected, format_args!("{:?}", pass.values[lane])))
     };
     match pass.held {
         Held::Line { base, stride } => all("line", &|lane, x| {
@@ -88,7 +88,7 @@ fn held(pass: &PassInfo) -> Audited {
     all("mask", &|_, x| x == 0.0 || x == 1.0)?;
     match pass.values.iter().filter(|&&x| x == 1.0).count() {
         set if set == count => Ok(()),
-        set => Err(in_lane("count", pass, 0, format_args!("{set} lanes are set, not {count}"))),
+        set => Err(in_lane("count", pass, 0, format_args!("{set} lanes set"), count)),
     }
 }
 
@@ -103,7 +103,7 @@ pub(super) fn each(
         if is_same(got, expected) {
             return Ok(());
         }
-        Err(in_lane(fact, pass, lane, format_args!("it gives {got:?}, not {expected:?}")))
+        Err(wrong_number(fact, pass, lane, expected, got))
     })
 }
 
@@ -173,9 +173,13 @@ pub(super) fn check_if_kept(pass: &PassInfo) -> Audited {
 /// Holds that no live lane which `offends` has stayed in the batch.
 pub(super) fn none(pass: &PassInfo, offends: impl Fn(usize) -> bool) -> Audited {
     match live(pass).find(|&lane| offends(lane)) {
-        Some(lane) => {
-            Err(in_lane("guard", pass, lane, format_args!("the lane stays in the batch")))
-        }
+        Some(lane) => Err(in_lane(
+            "guard",
+            pass,
+            lane,
+            "a cut before this lane",
+            "the lane stays in the batch",
+        )),
         None => Ok(()),
     }
 }

@@ -8,6 +8,8 @@ use super::graph::{Id, Op, Path, Set};
 use super::round::{Deed, Round};
 use crate::oracle::Mismatch;
 
+const IN_ORDER: &str = "a plan that keeps this in round order";
+
 pub(super) fn check(round: &Round, facts: &Facts) -> Audited {
     for (index, (at, deed)) in round.deeds.iter().enumerate() {
         let earlier = round.deeds[..index].iter().map(|(_, deed)| deed);
@@ -37,8 +39,8 @@ fn store<'a>(
     let column @ Op::Field(list, field) = graph.op(cell) else { unreachable!("a cell is a field") };
     let wrong = |fact, why: &str| {
         let field = &round.scope.record(list).fields[field.index()].name;
-        let description = format!("`{field}` of `{}` {why}", round.scope.list_name(list));
-        Err(Mismatch { fact, at, description })
+        let description = format!("a round writes `{field}` of `{}`", round.scope.list_name(list));
+        Err(Mismatch::new(fact, at, description, IN_ORDER, format_args!("it {why}")))
     };
     let claim = facts.columns.iter().find(|claim| (claim.0, claim.1) == (list, field));
     let loads = || {
@@ -106,7 +108,8 @@ fn insert<'a>(
     mut earlier: impl Iterator<Item = &'a Deed>,
 ) -> Audited {
     let wrong = |fact, why: &str| {
-        Err(Mismatch { fact, at, description: format!("`{}` {why}", round.scope.list_name(list)) })
+        let description = format!("a round grows `{}`", round.scope.list_name(list));
+        Err(Mismatch::new(fact, at, description, IN_ORDER, format_args!("it {why}")))
     };
     let is_rival = |deed: &Deed| match deed {
         Deed::Inserts(other, other_path) => *other == list && !exclude(path, other_path),

@@ -134,7 +134,7 @@ impl From<Place> for Span {
 /// One thing that differs, as a line for each side.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Difference {
-    /// On the reference.
+    /// On the reference, or by the audit.
     pub expected: String,
     /// On the engine under test.
     pub got: String,

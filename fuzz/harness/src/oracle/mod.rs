@@ -266,7 +266,9 @@ impl Trial<'_> {
 
 /// The audit's complaint, if it has one.
 fn mismatch(watch: &mut Watch) -> Judged<()> {
-    let Some(Mismatch { fact, at, description }) = watch.mismatch.take() else { return Ok(()) };
+    let Some(Mismatch { fact, at, description, difference }) = watch.mismatch.take() else {
+        return Ok(());
+    };
     let finding = Finding::new(Check::Audit, format!("plan: wrong {fact}"), description);
-    Err(Finding { at: Some(at.into()), ..finding }.into())
+    Err(Finding { at: Some(at.into()), differences: vec![difference], ..finding }.into())
 }

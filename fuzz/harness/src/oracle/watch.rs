@@ -1,6 +1,9 @@
 //! The harness's probe: it counts marks, switches a planted bug on, feeds the audit, and can hold
 //! batches back.
 
+use std::fmt::Display;
+
+use super::Difference;
 use lockstep_executor::{BatchInfo, Bug, Mark, PassInfo, Probe};
 use lockstep_syntax::{Program, Span};
 
@@ -16,8 +19,28 @@ pub struct Mismatch {
     pub fact: &'static str,
     /// The operation or loop that the fact is about.
     pub at: Span,
-    /// What the plan says, and what is so.
+    /// What was audited.
     pub description: String,
+    /// What should be so, and what is.
+    pub difference: Difference,
+}
+
+impl Mismatch {
+    /// A mismatch from its parts.
+    pub fn new(
+        fact: &'static str,
+        at: Span,
+        description: String,
+        expected: impl Display,
+        got: impl Display,
+    ) -> Self {
+        Self {
+            fact,
+            at,
+            description,
+            difference: Difference { expected: expected.to_string(), got: got.to_string() },
+        }
+    }
 }
 
 /// Lets only the first batches of a run happen.

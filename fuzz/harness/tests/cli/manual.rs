@@ -5,7 +5,8 @@
 
 use crate::{Folder, Ran, repository};
 
-const PAGES: [&str; 2] = ["docs/command-line.md", "docs/harness.md"];
+const PAGES: [&str; 4] =
+    ["README.md", "docs/command-line.md", "docs/extending.md", "docs/harness.md"];
 
 fn matches(pattern: &str, line: &str) -> bool {
     match pattern.split_once('…') {
