@@ -361,6 +361,10 @@ impl<'a> Round<'a> {
             };
             return self.graph.add(if op == Binary::And { Op::And } else { Op::Or }, &[a, b]);
         }
+        // A bool compared with `true` or `false` is itself or its opposite.
+        if let ExprKind::Constant(Value::Bool(truth)) = b.kind {
+            return if truth == (op == Binary::Equal) { a } else { self.graph.add(Op::Not, &[a]) };
+        }
         let b = self.expr(b, state);
         let (node, args) = match op {
             Binary::Add => (Op::Arith(Arith::Add), [a, b]),
