@@ -42,6 +42,16 @@ impl Generator<'_> {
         self.condition(depth)
     }
 
+    /// A bool that holds in one round or two, so that whole blocks of a wide batch are dead.
+    pub fn sparse_test(&mut self) -> Option<Expr> {
+        let first = at_a_moment(self, &[Equal])?;
+        Some(if self.choices.chance(35) {
+            binary(Or, first, at_a_moment(self, &[Equal])?)
+        } else {
+            first
+        })
+    }
+
     /// A bool that first holds in a late round, if at all.
     pub fn rare_test(&mut self) -> Expr {
         let rare = match self.choices.below(5) {

@@ -107,8 +107,12 @@ impl Generator<'_> {
     fn moments(&mut self, counter: &Num) -> Vec<f64> {
         let last = counter.range.width().min(1e6) as u32;
         let mut moment = || {
-            let late = self.choices.between(last / 2, last);
-            let round = if self.choices.chance(50) { self.boundary(last) } else { late };
+            let round = match self.choices.weighted(&[2, 2, 1]) {
+                0 => self.choices.between(last / 2, last),
+                1 => self.boundary(last),
+                // Kernels leave the lanes after their last whole block to other code.
+                _ => self.choices.between(last.saturating_sub(2), last),
+            };
             counter.range.least + f64::from(round)
         };
         vec![moment(), moment(), moment()]

@@ -7,6 +7,7 @@
 //! |---|---|
 //! | constants, message fields | `constants` |
 //! | numbers, bools, items | `numbers`, `conditions`, `access` |
+//! | expressions that nearly repeat | `twins` |
 //! | loops; plain statements | `loops`, `statements` |
 //! | reductions and recurrences | `carried` |
 //! | stores and dependences | `stores` |
@@ -37,6 +38,7 @@ mod scope;
 mod statements;
 mod stores;
 mod swarm;
+mod twins;
 
 use arbitrary::Unstructured;
 use lockstep_executor::Level;
@@ -120,6 +122,8 @@ struct Style {
     logs: u32,
     /// The chance that a statement in a loop gets an `if` of its own.
     masks: u32,
+    /// The chance that such an `if` holds in only a round or two.
+    sparse: u32,
     /// The chance that a statement in an outermost loop is another loop.
     nests: u32,
     /// The chance that a loop's body ends in a `break` or a fault, after its effects.
@@ -168,7 +172,7 @@ impl<'a> Generator<'a> {
             }
             1 => (
                 if choices.chance(40) { choices.between(62, 66) } else { choices.between(25, 60) },
-                choices.one_of(&[7, 8, 15, 16, 17, 31, 32, 33, 64, 1024]),
+                choices.one_of(&[7, 8, 15, 16, 17, 31, 32, 33, 45, 64, 1024, 1024]),
             ),
             2 => (
                 choices.one_of(&[126, 126, 190, 254]) + choices.below(5),
@@ -191,10 +195,11 @@ impl<'a> Generator<'a> {
             steps: choices.one_of(&[0, 0, 8, 35]),
             logs: choices.one_of(&[0, 30, 60, 100]),
             masks: choices.one_of(&[0, 0, 25, 60]),
+            sparse: choices.one_of(&[0, 0, 0, 35, 90]),
             nests: choices.one_of(&[0, 0, 0, 30, 80]),
             exits: choices.one_of(&[0, 10, 50]),
             descents: choices.one_of(&[0, 0, 20, 90]),
-            focus: choices.chance(20).then(|| choices.one_of(&statements::FOCUSES)),
+            focus: choices.chance(25).then(|| choices.one_of(&statements::FOCUSES)),
             palette: [
                 Palette::Any,
                 Palette::Zeros,

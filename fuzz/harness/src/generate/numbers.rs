@@ -159,9 +159,10 @@ fn variable(g: &mut Generator, (): ()) -> Option<Num> {
     Some(g.read(name).num())
 }
 
-/// An expression written before, perhaps under another mask or before a store.
+/// An expression written before, perhaps under another mask or before a store, or its twin.
 fn repeat(g: &mut Generator, (): ()) -> Option<Num> {
-    g.choices.any_of(g.body.frames.iter().flat_map(|frame| &frame.repeats)).cloned()
+    let known = g.choices.any_of(g.body.frames.iter().flat_map(|frame| &frame.repeats))?.clone();
+    if g.choices.chance(25) { g.twin(&known) } else { Some(known) }
 }
 
 fn operands(g: &mut Generator, depth: u32) -> (Num, Num) {

@@ -36,10 +36,12 @@ static STATEMENTS: [Rule<(), ()>; 16] = [
 pub(super) type Family = fn(&mut Generator) -> Option<()>;
 
 /// A loop that does one kind of thing gets a plan of its own, which any other statement would spoil.
-pub(super) const FOCUSES: [Family; 6] = [
+pub(super) const FOCUSES: [Family; 8] = [
     |g| g.store(),
     |g| g.store(),
     |g| g.stencil(),
+    |g| g.crossing(),
+    |g| g.crossing(),
     |g| g.reduction(),
     |g| g.recurrence(),
     |g| g.growth(),
@@ -89,7 +91,8 @@ impl Generator<'_> {
     /// Writes under a new `if`, `percent` times in a hundred.
     pub fn maybe_masked(&mut self, percent: u32, write: impl FnOnce(&mut Self)) {
         if self.choices.chance(percent) {
-            let test = self.test();
+            let sparse = self.choices.chance(self.style.sparse).then(|| self.sparse_test());
+            let test = sparse.flatten().unwrap_or_else(|| self.test());
             self.when(test, write);
         } else {
             write(self);

@@ -5,12 +5,12 @@ use lockstep_syntax::{Direction, FieldId, StmtKind, Type};
 
 use super::Generator;
 use super::access::Guarded;
-use super::build::{Num, Range};
+use super::build::{Num, Range, binary};
 use super::lists::{Item, ListId};
 use super::scope::{Holds, Role};
 use super::swarm::{Rule, always, sometimes};
 
-static STORES: [Rule<(), ()>; 10] = [
+static STORES: [Rule<(), ()>; 11] = [
     always(4, |g, ()| plain(g)),
     sometimes(1, |g, ()| flag(g)),
     always(4, |g, ()| into_a_cell(g)),
@@ -20,7 +20,8 @@ static STORES: [Rule<(), ()>; 10] = [
     sometimes(2, |g, ()| relaxation(g)),
     sometimes(2, |g, ()| cycle(g)),
     sometimes(2, |g, ()| neighbours(g)),
-    sometimes(2, |g, ()| crossing(g)),
+    sometimes(2, |g, ()| g.crossing()),
+    sometimes(2, |g, ()| look_alikes(g)),
 ];
 
 impl Item {
@@ -69,6 +70,29 @@ impl Generator<'_> {
             let new = self.derived(old);
             self.maybe_masked(20, |g| g.set(&to, field, new));
         }
+        Some(())
+    }
+
+    /// A read and a write of one column that move differently: they cross, or one stands still in
+    /// the other's way. Either may go up or down, and a mask may or may not keep them apart.
+    pub fn crossing(&mut self) -> Option<()> {
+        let mut track = self.track()?;
+        if self.choices.chance(40) {
+            track.along = track.along.reversed();
+        }
+        let field = self.writable_field(track.list, Type::Number)?;
+        let size = self.lists[track.list].size;
+        let slot = match self.choices.weighted(&[1, 2, 1]) {
+            0 => Num::from(size - 1) - track.along.clone(),
+            1 => self.moment(&track.along),
+            _ => self.slot(size),
+        };
+        let other = self.index(track.list, self.lists[track.list].key(slot));
+        let moving = self.on_track(&track);
+        let (to, from) = self.choices.either_way(moving, other);
+        let old = self.maybe_named(from.cell(field));
+        let new = self.derived(old);
+        self.maybe_masked(60, |g| g.set(&to, field, new));
         Some(())
     }
 
@@ -283,20 +307,23 @@ fn access(g: &mut Generator, items: &[Item], field: FieldId) {
     }
 }
 
-/// A read and a write of one column that move differently: they cross, or one stands still.
-fn crossing(g: &mut Generator) -> Option<()> {
-    let track = g.track()?;
-    let field = g.writable_field(track.list, Type::Number)?;
-    let size = g.lists[track.list].size;
-    let slot = match g.choices.below(3) {
-        0 => Num::from(size - 1) - track.along.clone(),
-        1 => g.boundary(size - 1).into(),
-        _ => g.slot(size),
+/// A store from a cell of the same column whose place is written almost as its own is.
+fn look_alikes(g: &mut Generator) -> Option<()> {
+    let place = match g.choices.chance(60) {
+        true => g.field_in_scope().or_else(|| g.lookup())?,
+        false => g.number(1),
     };
-    let other = g.index(track.list, g.lists[track.list].key(slot));
-    let moving = g.on_track(&track);
-    let (to, from) = g.choices.either_way(moving, other);
+    let (twin, cells) = (g.twin(&place)?, g.choices.between(2, 9));
+    let list = g.table(cells)?;
+    let field = g.writable_field(list, Type::Number)?;
+    let slots = [place % cells, twin % cells];
+    // Rounding the slots would bury their difference under another operation.
+    let fractional = slots.iter().filter(|slot| !slot.range.whole);
+    let are_whole = fractional
+        .map(|slot| slot.clone().is(Equal, slot.clone().floor()))
+        .reduce(|a, b| binary(And, a, b));
+    let [to, from] = slots.map(|slot| g.index(list, g.lists[list].key(slot)));
     let new = g.derived(from.cell(field));
-    g.set(&to, field, new);
+    g.guarded(are_whole, |g| g.set(&to, field, new));
     Some(())
 }
