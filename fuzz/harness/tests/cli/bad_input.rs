@@ -65,12 +65,14 @@ fn a_bad_directive_is_shown_with_its_cause() {
 fn bad_files_are_refused_by_every_command() {
     let folder = Folder::with_case("state x = 0\nview v = x + true\n");
     folder.write("latin.aup", b"# caf\xe9\n");
+    folder.write("mac.aup", format!("# Dice\n{DICE}").replace('\n', "\r"));
     for command in ["run", "check", "repro", "minimize", "explain"] {
         folder
             .run(2, &format!("lockstep {command} case.aup"))
             .complains("case.aup:2:14")
             .complains("view v = x + true");
         folder.run(2, &format!("lockstep {command} latin.aup")).complains("not UTF-8");
+        folder.run(2, &format!("lockstep {command} mac.aup")).complains("carriage return");
         folder
             .run(2, &format!("lockstep {command} missing.aup"))
             .complains("cannot read missing.aup");
