@@ -93,13 +93,6 @@ impl CaseFile {
 
     /// Reads a text.
     pub fn parse(source: Source) -> Result<Self> {
-        // To a comment it would be no line end, and all that follows would be lost without a word.
-        if let Some((_, lost)) =
-            source.text.lines().find_map(|line| line.trim_end().split_once('\r'))
-        {
-            let at = span(&source.text, &lost[..0]);
-            return Err(source.error(at, "a line ends in a bare carriage return: use LF or CRLF"));
-        }
         let program = parse_program(&source)?;
         let names = Names::of(&program);
         let (mut events, mut expects) = (Vec::new(), Vec::new());
