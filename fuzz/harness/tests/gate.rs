@@ -1,4 +1,5 @@
-//! `lockstep check` as a test, for tools that can only run `cargo test`.
+//! `lockstep check` as a test, for tools that can only run `cargo test`. It takes 100 cases from
+//! each seed, unless `LOCKSTEP_CASES` gives another number.
 
 use std::process::Command;
 
@@ -10,8 +11,6 @@ fn the_gate_passes() {
         .current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."))
         .args(["check", "--out"])
         .arg(out.path());
-    if let Some(cases) = std::env::var_os("LOCKSTEP_CASES") {
-        check.arg("--cases").arg(cases);
-    }
+    check.arg("--cases").arg(std::env::var_os("LOCKSTEP_CASES").unwrap_or("100".into()));
     assert!(check.status().unwrap().success());
 }

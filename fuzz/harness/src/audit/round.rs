@@ -5,8 +5,8 @@
 
 use lockstep_executor::Arith;
 use lockstep_syntax::{
-    Binary, Block, Direction, End, Expr, ExprKind, FieldId, ListRef, Program, Scope, Span, Stmt,
-    StmtKind, Unary, Value, Var, Walk, deep,
+    Binary, Block, Direction, End, Expr, ExprKind, FieldId, ListRef, Literal, Program, Scope, Span,
+    Stmt, StmtKind, Unary, Value, Var, Walk, deep,
 };
 
 use super::graph::{Graph, Id, Op, Path};
@@ -192,7 +192,12 @@ impl<'a> Round<'a> {
                 return self.assuming(&state, test, true);
             }
             StmtKind::Insert(..) | StmtKind::Remove(..) | StmtKind::LetList(_) => {
-                let values: Vec<_> = stmt.exprs().map(|expr| self.expr(expr, &state)).collect();
+                let mut values: Vec<_> = stmt.exprs().map(|expr| self.expr(expr, &state)).collect();
+                if let StmtKind::Insert(list, literal) = &stmt.kind
+                    && self.has_idle_rest(*list, literal)
+                {
+                    values.pop();
+                }
                 self.observe(at, &values, &state);
                 if let StmtKind::Insert(list, _) = stmt.kind {
                     self.deeds.push((at, Deed::Inserts(list, state.path.clone())));
@@ -200,6 +205,24 @@ impl<'a> Round<'a> {
             }
         }
         Some(state)
+    }
+
+    /// Whether a literal has an `..item` that supplies no field, so that any item would do.
+    fn has_idle_rest(&self, list: ListRef, literal: &Literal) -> bool {
+        let Some(source) = literal.rest.as_ref().and_then(|rest| self.scope.list_of(rest)) else {
+            return false;
+        };
+        let is_given =
+            |field: usize| literal.fields.iter().any(|(given, _)| given.index() == field);
+        let is_offered = |name: &String| {
+            self.scope.record(source).fields.iter().any(|field| field.name == *name)
+        };
+        self.scope
+            .record(list)
+            .fields
+            .iter()
+            .enumerate()
+            .all(|(at, field)| is_given(at) || !is_offered(&field.name))
     }
 
     fn branch(&mut self, at: Span, test: Id, blocks: [&Block; 2], state: State) -> Option<State> {
