@@ -43,3 +43,16 @@ fn the_examples_do_what_they_show() {
         }
     }
 }
+
+#[test]
+fn the_language_manuals_cases_pass() {
+    let (text, folder) =
+        (std::fs::read_to_string(repository().join("docs/language.md")).unwrap(), Folder::new());
+    let cases: Vec<_> =
+        text.split("```aup").skip(1).filter_map(|rest| rest.split("```").next()).collect();
+    assert!(!cases.is_empty());
+    for case in cases {
+        folder.write("example.aup", case);
+        folder.run(0, "lockstep check example.aup");
+    }
+}
