@@ -46,13 +46,14 @@ impl<'a, P: Probe> Instance<'a, P> {
     /// As [`Instance::new`], watched by a probe.
     pub fn with_probe(loaded: &'a Loaded, settings: Settings, probe: P) -> Self {
         let settings = Settings { lanes: settings.lanes.clamp(1, MAX_LANES), ..settings };
-        let tables = &loaded.tables;
+        let (tables, cpu) = (&loaded.tables, Cpu::at_most(settings.level));
         let world = World {
             loops: &tables.loops,
             paces: tables.loops.iter().map(|planned| Pace::new(planned, settings)).collect(),
             lists: tables.lists.iter().map(|list| List::new(list.fields.len(), list.key)).collect(),
             settings,
-            cpu: Cpu::at_most(settings.level),
+            cpu,
+            passes: cpu.passes(),
             work_limit: 0,
             work_left: 0,
             deadline: 0,

@@ -4,7 +4,7 @@
 use lockstep_syntax::FaultKind;
 
 use crate::batch::Pace;
-use crate::kernels::Cpu;
+use crate::kernels::{Cpu, Passes};
 use crate::lists::{Column, List};
 use crate::names::{ColumnId, ListId};
 use crate::plan::Planned;
@@ -17,6 +17,7 @@ pub(crate) struct World<'a, P> {
     pub lists: Box<[List]>,
     pub settings: Settings,
     pub cpu: Cpu,
+    pub passes: &'static Passes,
     pub work_limit: u64,
     pub work_left: u64,
     /// What the clock will show if the running event uses up its work.

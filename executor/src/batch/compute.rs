@@ -3,10 +3,10 @@
 
 use super::forms::Live;
 use super::machine::{Machine, Stopped};
-use super::pool::{Form, Val};
-use crate::kernels::{self, Divisor};
+use super::pool::{Form, Fresh, Lane, Val};
+use crate::kernels::{self, Count, Divisor, Pass, Summary};
 use crate::number::{EXACT, Range, floor, low_int, max, min};
-use crate::plan::{Arith, Compare, Instr, Kind, Logic};
+use crate::plan::{Arith, Compare, Instr, Logic};
 use crate::probe::{Bug, Mark, Probe};
 
 /// Ranges this far past 4 bytes are not worth trying in 4 bytes.
@@ -14,7 +14,7 @@ const HOPELESS: f64 = (1u64 << 35) as f64;
 
 /// Whether the sign of a zero in a result can be seen.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum ZeroSign {
+pub(super) enum ZeroSign {
     Matters,
     Moot,
 }
@@ -22,7 +22,7 @@ enum ZeroSign {
 /// Whether a product of numbers in these ranges could be negative zero.
 #[inline(always)]
 fn may_lose_zero_sign(a: Range, b: Range) -> bool {
-    a.has_zero() && b.lo < 0.0 || b.has_zero() && a.lo < 0.0
+    b.lo < 0.0 && a.has_zero() || a.lo < 0.0 && b.has_zero()
 }
 
 /// The least and greatest results of add, subtract, multiply, min or max on exact numbers.
@@ -31,6 +31,7 @@ pub(super) fn interval(op: Arith, a: Range, b: Range) -> Range {
     match op {
         Arith::Add => Range { lo: a.lo + b.lo, hi: a.hi + b.hi },
         Arith::Subtract => Range { lo: a.lo - b.hi, hi: a.hi - b.lo },
+        Arith::Multiply if a.lo >= 0.0 && b.lo >= 0.0 => Range { lo: a.lo * b.lo, hi: a.hi * b.hi },
         Arith::Multiply => {
             let corners = [a.lo * b.lo, a.lo * b.hi, a.hi * b.lo, a.hi * b.hi];
             let fold = |pick: fn(f64, f64) -> f64| {
@@ -42,25 +43,28 @@ pub(super) fn interval(op: Arith, a: Range, b: Range) -> Range {
     }
 }
 
-/// An add, subtract or multiply that the plan has as uniform or affine, unless it is not that simple.
+/// The kernel that ranges choose for an add, subtract, multiply, min or max in lanes, and what they
+/// say of its results.
+#[derive(Clone, Copy)]
+pub(super) enum Route {
+    Ints(Range),
+    /// In 4 bytes with an overflow flag, and failing that in 8.
+    Checked(Range),
+    Floats(Range),
+}
+
+/// Whether the first value is the lesser in every lane or the second is, if their ranges tell.
 #[inline(always)]
-pub(super) fn scalar_step(kind: Kind, op: Arith, a: &Val, b: &Val) -> Option<Val> {
-    let (line, by) = match (kind, op) {
-        (Kind::Uniform, _) => {
-            let val = Val::uniform(op.apply(a.base(), b.base()));
-            return (val.range().is_exact() || val.base().is_finite()).then_some(val);
-        }
-        (Kind::Affine, Arith::Add) if a.is_uniform() => (b, a),
-        (Kind::Affine, Arith::Add | Arith::Subtract) if b.is_uniform() => (a, b),
-        _ => return None,
-    };
-    let moved = line.moved(if op == Arith::Add { by.base() } else { -by.base() });
-    (line.is_scalar() && by.range().is_exact() && moved.range().is_well_within_exact())
-        .then_some(moved)
+pub(super) fn order_by_range(a: &Val, b: &Val) -> Option<bool> {
+    let (x, y) = (a.bounds(), b.bounds());
+    let are_exact = a.range().is_exact() && b.range().is_exact();
+    let is_below = |low: Range, high: Range| low.hi < high.lo || are_exact && low.hi == high.lo;
+    (is_below(x, y) || is_below(y, x)).then(|| is_below(x, y))
 }
 
 /// Whether dividing by `x` is the same as multiplying by `1 / x`.
-fn is_power_of_two(x: f64) -> bool {
+#[inline(always)]
+pub(super) fn is_power_of_two(x: f64) -> bool {
     x.to_bits() << 12 == 0 && x.is_normal() && (1.0 / x).is_normal()
 }
 
@@ -78,51 +82,43 @@ impl<P: Probe> Machine<'_, '_, P> {
         self.arith_in_lanes(op, a, b, mask)
     }
 
-    #[inline(never)]
-    pub fn add_step(&mut self, instr: &Instr) -> Result<(), Stopped> {
-        self.ring_step(instr, Arith::Add)
-    }
-
-    #[inline(never)]
-    pub fn subtract_step(&mut self, instr: &Instr) -> Result<(), Stopped> {
-        self.ring_step(instr, Arith::Subtract)
-    }
-
-    #[inline(never)]
-    pub fn multiply_step(&mut self, instr: &Instr) -> Result<(), Stopped> {
-        self.ring_step(instr, Arith::Multiply)
-    }
-
-    /// The commonest instructions, each compiled for its own operation.
-    #[inline(always)]
-    fn ring_step(&mut self, instr: &Instr, op: Arith) -> Result<(), Stopped> {
+    /// An instruction's arithmetic, whatever the forms of its operands.
+    pub fn arith_of(&mut self, instr: &Instr, op: Arith) -> Result<Val, Stopped> {
         let (a, b, mask) =
-            (self.operand(instr, 0), self.operand(instr, 1), self.scratch.pool.peek(instr.mask));
-        let result = if a.is_scalar() && b.is_scalar() {
-            self.arith(op, a, b, mask)?
+            (self.operand(instr, 0), self.operand(instr, 1), self.pool.peek(instr.mask));
+        if op == Arith::Multiply && !(a.is_scalar() && b.is_scalar()) {
+            self.by_ranges(op, a, b, mask, self.zero_sign(instr))
         } else {
-            self.by_ranges(op, a, b, mask, |this| this.zero_sign(instr))?
-        };
-        self.set(instr.to, result);
-        Ok(())
+            self.arith(op, a, b, mask)
+        }
     }
 
-    #[inline(never)]
-    pub fn compare_step(&mut self, instr: &Instr, op: Compare) {
-        let mask = self.compare(op, self.operand(instr, 0), self.operand(instr, 1));
-        self.set(instr.to, mask);
-    }
-
-    #[inline(never)]
-    pub fn logic_step(&mut self, instr: &Instr, op: Logic) {
-        let mask = self.logic(op, self.operand(instr, 0), self.operand(instr, 1));
-        self.set(instr.to, mask);
+    /// Runs a pass into a new buffer. Operands that it does not take as they are get lanes first:
+    /// 4-byte ones if `are_ints`.
+    #[inline(always)]
+    fn pass<T: Lane, S: Summary<T>>(
+        &mut self,
+        pass: &Pass<T, S>,
+        [a, b]: [&Val; 2],
+        are_ints: bool,
+    ) -> (Fresh<T>, S::Result) {
+        let call = pass.on(a.operand(), b.operand()).unwrap_or_else(|| {
+            let [a, b] = [a, b].map(|val| match val.form() {
+                Form::Uniform => val.operand(),
+                Form::Floats if are_ints => self.as_ints(val).operand(),
+                _ => self.as_lanes(val).operand(),
+            });
+            pass.on(a, b).expect("an operand has lanes")
+        });
+        let mut out = self.fresh();
+        let summary = call.run(out.lanes());
+        (out, summary)
     }
 
     /// A product's third operand is what it is added to. If that is never negative zero, the sum
     /// is the same whichever zero the product is.
     #[inline(always)]
-    fn zero_sign(&self, instr: &Instr) -> ZeroSign {
+    pub fn zero_sign(&self, instr: &Instr) -> ZeroSign {
         let is_safe = |val: &Val| {
             if val.is_uniform() {
                 val.base().to_bits() != (-0f64).to_bits()
@@ -131,7 +127,7 @@ impl<P: Probe> Machine<'_, '_, P> {
             }
         };
         let is_moot = instr.args.len() > 2
-            && (is_safe(self.scratch.pool.peek(instr.first_args[2]))
+            && (is_safe(self.pool.peek(instr.first_args[2]))
                 || self.planted(Bug::ZeroSignAlwaysMoot));
         if is_moot { ZeroSign::Moot } else { ZeroSign::Matters }
     }
@@ -147,7 +143,7 @@ impl<P: Probe> Machine<'_, '_, P> {
     }
 
     #[inline(always)]
-    fn arith_on_lines(&mut self, op: Arith, a: &Val, b: &Val) -> Option<Val> {
+    pub fn arith_on_lines(&mut self, op: Arith, a: &Val, b: &Val) -> Option<Val> {
         let places = self.space.last_place;
         let (uniform, other) = if a.is_uniform() { (a, b) } else { (b, a) };
         let (by, strides) = (uniform.range(), [a.stride(), b.stride()].map(f64::from));
@@ -172,51 +168,35 @@ impl<P: Probe> Machine<'_, '_, P> {
     #[inline(always)]
     fn arith_in_lanes(&mut self, op: Arith, a: &Val, b: &Val, mask: &Val) -> Result<Val, Stopped> {
         match op {
-            Arith::Divide
-                if b.is_uniform()
-                    && (is_power_of_two(b.base()) || self.planted(Bug::DivideByReciprocal)) =>
-            {
-                self.mark(Mark::DivideAsMultiply);
-                return self.in_floats(
-                    Arith::Multiply,
-                    a,
-                    &Val::uniform(1.0 / b.base()),
-                    mask,
-                    Range::ANY,
-                );
+            Arith::Divide => {
+                let (op, b) =
+                    self.as_product(b).map_or((op, *b), |factor| (Arith::Multiply, factor));
+                return self.in_floats(op, a, &b, mask, Range::ANY);
             }
-            Arith::Divide => return self.in_floats(op, a, b, mask, Range::ANY),
             Arith::Remainder | Arith::FloorDivide | Arith::FloorRemainder => {
                 return self.divide(op, a, b, mask);
             }
             Arith::Min | Arith::Max => {
-                let (x, y) = (a.bounds(), b.bounds());
-                let are_exact = a.range().is_exact() && b.range().is_exact();
-                let is_below =
-                    |low: Range, high: Range| low.hi < high.lo || are_exact && low.hi == high.lo;
-                if is_below(x, y) || is_below(y, x) {
+                if let Some(is_first_less) = order_by_range(a, b) {
                     self.mark(Mark::ExtremeByRange);
-                    return Ok(if is_below(x, y) == (op == Arith::Min) { *a } else { *b });
+                    return Ok(if is_first_less == (op == Arith::Min) { *a } else { *b });
                 }
             }
             _ => {}
         }
-        self.by_ranges(op, a, b, mask, |_| ZeroSign::Matters)
+        self.by_ranges(op, a, b, mask, ZeroSign::Matters)
     }
 
-    /// An add, subtract, multiply, min or max in lanes, in 4 bytes if it can be.
     #[inline(always)]
-    fn by_ranges(
+    pub fn route(
         &mut self,
         op: Arith,
-        a: &Val,
-        b: &Val,
-        mask: &Val,
+        [a, b]: [&Val; 2],
         sign: impl FnOnce(&Self) -> ZeroSign,
-    ) -> Result<Val, Stopped> {
+    ) -> Route {
         let (x, y) = (a.range(), b.range());
         if !(x.is_exact() && y.is_exact()) {
-            return self.in_floats(op, a, b, mask, Range::ANY);
+            return Route::Floats(Range::ANY);
         }
         let result = interval(op, x, y);
         let has_signs = op == Arith::Multiply
@@ -226,23 +206,35 @@ impl<P: Probe> Machine<'_, '_, P> {
             Range { hi: Range::INT.hi + self.nudge(Bug::IntRangeOneTooWide, 1.0), ..Range::INT };
         if x.join(y).join(result).within(room) && (!has_signs || sign(self) == ZeroSign::Moot) {
             self.mark(if has_signs { Mark::ZeroSignMoot } else { Mark::IntsUnchecked });
-            let (a, b, mut out) = (self.ints(a), self.ints(b), self.fresh());
-            kernels::arith_ints(self.cpu, op, a, b, out.lanes());
-            return Ok(out.into_val(result));
+            return Route::Ints(result);
         }
-        if x.join(y).fits_int()
-            && result.magnitude() < HOPELESS
-            && let Some(val) = self.in_checked_ints(op, a, b)
-        {
-            return Ok(val);
+        let range = if has_signs { Range::ANY } else { Range::exact(result.lo, result.hi) };
+        if x.join(y).fits_int() && result.magnitude() < HOPELESS {
+            Route::Checked(range)
+        } else {
+            Route::Floats(range)
         }
-        self.in_floats(
-            op,
-            a,
-            b,
-            mask,
-            if has_signs { Range::ANY } else { Range::exact(result.lo, result.hi) },
-        )
+    }
+
+    /// An add, subtract, multiply, min or max in lanes, in 4 bytes if it can be.
+    fn by_ranges(
+        &mut self,
+        op: Arith,
+        a: &Val,
+        b: &Val,
+        mask: &Val,
+        sign: ZeroSign,
+    ) -> Result<Val, Stopped> {
+        match self.route(op, [a, b], |_| sign) {
+            Route::Ints(range) => {
+                Ok(self.pass(&self.passes.ints[op as usize], [a, b], true).0.into_val(range))
+            }
+            Route::Checked(range) => match self.in_checked_ints(op, a, b) {
+                Some(val) => Ok(val),
+                None => self.in_floats(op, a, b, mask, range),
+            },
+            Route::Floats(range) => self.in_floats(op, a, b, mask, range),
+        }
     }
 
     #[inline(never)]
@@ -254,7 +246,6 @@ impl<P: Probe> Machine<'_, '_, P> {
     }
 
     /// An operation in 8 bytes, whose finite results are known to be in `range`.
-    #[inline(always)]
     fn in_floats(
         &mut self,
         op: Arith,
@@ -263,8 +254,8 @@ impl<P: Probe> Machine<'_, '_, P> {
         mask: &Val,
         range: Range,
     ) -> Result<Val, Stopped> {
-        let (a, b, mut out) = (self.floats(a), self.floats(b), self.fresh());
-        if !kernels::arith_floats(self.cpu, op, a, b, out.lanes()) {
+        let (mut out, is_finite) = self.pass(&self.passes.floats[op as usize], [a, b], false);
+        if !is_finite {
             self.troubled(out.lanes(), mask)?;
         }
         Ok(out.into_val(range))
@@ -272,7 +263,7 @@ impl<P: Probe> Machine<'_, '_, P> {
 
     /// Ends the batch before the first live lane that is not finite, and zeroes the others.
     #[cold]
-    fn troubled(&mut self, values: &mut [f64], mask: &Val) -> Result<(), Stopped> {
+    pub fn troubled(&mut self, values: &mut [f64], mask: &Val) -> Result<(), Stopped> {
         let mut bad = self.fresh();
         let count = kernels::zero_troubles(self.cpu, values, bad.lanes());
         let live = self.logic(Logic::And, mask, &bad.into_mask(count));
@@ -363,35 +354,45 @@ impl<P: Probe> Machine<'_, '_, P> {
         Ok(self.measured(out.into_val(Range::ANY)))
     }
 
-    #[inline]
     pub fn compare(&mut self, op: Compare, a: &Val, b: &Val) -> Val {
-        if a.is_uniform() && b.is_uniform() {
-            return Val::exact(op.apply(a.base(), b.base()).into());
+        if let Some(truth) = self.decided(op, a, b) {
+            return Val::exact(truth.into());
         }
-        self.compare_in_lanes(op, a, b)
+        let (pass, are_ints) = self.comparison(op, a, b);
+        let (out, count) = self.pass(pass, [a, b], are_ints);
+        out.into_mask(count)
     }
 
+    /// The pass for a comparison, and whether it works in 4 bytes.
     #[inline(always)]
-    fn compare_in_lanes(&mut self, op: Compare, a: &Val, b: &Val) -> Val {
+    pub fn comparison(&self, op: Compare, a: &Val, b: &Val) -> (&'static Pass<i32, Count>, bool) {
+        let is_int =
+            |val: &Val| val.form() != Form::Floats && (!val.is_scalar() || val.range().fits_int());
+        let are_ints = is_int(a) && is_int(b);
+        let passes = if are_ints { &self.passes.compare_ints } else { &self.passes.compare_floats };
+        (&passes[op as usize], are_ints)
+    }
+
+    /// How a comparison comes out in every lane, if the operands' bounds tell.
+    #[inline(always)]
+    pub fn decided(&mut self, op: Compare, a: &Val, b: &Val) -> Option<bool> {
         let (x, y) = (a.bounds(), b.bounds());
+        if x.hi > y.lo && y.hi > x.lo {
+            return None;
+        }
+        if a.is_uniform() && b.is_uniform() {
+            return Some(op.apply(x.lo, y.lo));
+        }
         let is_decided = match op {
             Compare::Less | Compare::LessEqual => op.apply(x.hi, y.lo) == op.apply(x.lo, y.hi),
             Compare::Equal | Compare::NotEqual => {
                 x.hi < y.lo + self.nudge(Bug::EqualAtRangeEnd, 0.5) || y.hi < x.lo
             }
         };
-        if is_decided {
+        is_decided.then(|| {
             self.mark(Mark::CompareByRange);
-            return Val::exact(op.apply(x.lo, y.hi).into());
-        }
-        let mut out = self.fresh();
-        let is_narrow = |val: &Val| val.form() != Form::Floats && val.range().fits_int();
-        let count = if is_narrow(a) && is_narrow(b) {
-            kernels::compare_ints(self.cpu, op, self.ints(a), self.ints(b), out.lanes())
-        } else {
-            kernels::compare_floats(self.cpu, op, self.floats(a), self.floats(b), out.lanes())
-        };
-        out.into_mask(count)
+            op.apply(x.lo, y.hi)
+        })
     }
 
     #[inline(always)]
@@ -407,8 +408,7 @@ impl<P: Probe> Machine<'_, '_, P> {
     }
 
     fn logic_in_lanes(&mut self, op: Logic, a: &Val, b: &Val) -> Val {
-        let mut out = self.fresh();
-        let count = kernels::logic(self.cpu, op, self.ints(a), self.int_lanes(b), out.lanes());
+        let (out, count) = self.pass(&self.passes.logic[op as usize], [a, b], true);
         out.into_mask(count)
     }
 

@@ -34,6 +34,11 @@ impl SiteLines {
         Self { lines: [Lines::default(); MAX_SITES], seen: 0, looped: 0 }
     }
 
+    #[inline(always)]
+    pub fn seen(&self) -> u64 {
+        self.seen
+    }
+
     #[inline]
     pub fn reset(&mut self) {
         (self.seen, self.looped) = (0, 0);
@@ -80,18 +85,19 @@ impl Lines {
 
     /// For two sites that ran once, this one first: its first lane that meets a lane of `then` at
     /// least `gap` before it.
+    #[inline(always)]
     fn first_lane_ahead_of(&self, then: &Self, gap: i64, lanes: i64) -> Option<i64> {
         let offset = then.lowest - self.lowest;
         let lane = match (self.stride, then.stride) {
-            (own, other) if own == other && offset == 0 && own != 0 => (gap == 0).then_some(0),
+            (own, other) if own == other && own != 0 => {
+                exact_quotient(offset, own).filter(|&lane| lane >= gap)
+            }
             _ if self.is_apart_from(then, lanes) => None,
             (0, 0) => Some(gap),
             (0, stride) => {
                 exact_quotient(-offset, stride).filter(|&lane| lane >= 0).map(|lane| lane + gap)
             }
-            (own, other) if own == other || other == 0 => {
-                exact_quotient(offset, own).filter(|&lane| lane >= gap)
-            }
+            (own, 0) => exact_quotient(offset, own).filter(|&lane| lane >= gap),
             (own, other) => {
                 let met = |lane: i64| exact_quotient(own * lane - offset, other);
                 (0..lanes).find(|&lane| {
@@ -103,6 +109,7 @@ impl Lines {
     }
 
     /// The least distance between two lanes that could meet, in whichever order they ran.
+    #[inline(never)]
     fn least_distance(&self, other: &Self, lanes: i64) -> Option<i64> {
         if self.is_apart_from(other, lanes) {
             return None;
@@ -131,29 +138,53 @@ impl<P: Probe> Machine<'_, '_, P> {
     #[inline(always)]
     pub fn note(&mut self, instr: &Instr, cells: &Val, mask: &Val) -> Result<(), Stopped> {
         match instr.site {
-            Some(site) if !mask.is_zero() => self.note_site(site.into(), cells, mask),
-            _ => Ok(()),
+            None => Ok(()),
+            Some(_) if mask.is_zero() => Ok(()),
+            Some(site) if instr.is_on_one_line && cells.is_scalar() && !self.watches_rows => {
+                if self.note_line(site.into(), cells) & instr.rivals == 0 {
+                    Ok(())
+                } else {
+                    self.check_site(site.into(), mask)
+                }
+            }
+            Some(site) => self.note_site(site.into(), cells, mask),
         }
     }
 
+    /// The base and stride of some rows, by round.
+    #[inline(always)]
+    fn line_of(&self, cells: &Val) -> (i64, i64) {
+        let (base, stride) = (i64::from(low_int(cells.base())), i64::from(cells.stride()));
+        if self.is_mirrored && !self.planted(Bug::MirrorTurnsDistance) {
+            (base + stride * (self.rounds as i64 - 1), -stride)
+        } else {
+            (base, stride)
+        }
+    }
+
+    /// Notes a site's first line. Returns the sites that have run.
+    #[inline(always)]
+    pub fn note_line(&mut self, index: usize, cells: &Val) -> u64 {
+        let ((base, stride), log) = (self.line_of(cells), &mut self.scratch.lines);
+        log.lines[index % MAX_SITES] = Lines { lowest: base, highest: base, pitch: 0, stride };
+        log.seen |= 1 << (index % MAX_SITES);
+        log.seen
+    }
+
+    #[inline(never)]
     fn note_site(&mut self, index: usize, cells: &Val, mask: &Val) -> Result<(), Stopped> {
         let site = &self.plan.sites[index];
         if site.watch != Watch::Lines || self.watches_rows {
             return self.briefly(|this| this.log_access(site, cells, mask));
         }
-        let log = &mut self.scratch.lines;
-        let (mut base, mut stride) = (i64::from(low_int(cells.base())), i64::from(cells.stride()));
-        if self.is_mirrored && !self.world.probe.planted(Bug::MirrorTurnsDistance) {
-            (base, stride) = (base + stride * (self.rounds as i64 - 1), -stride);
-        }
+        let ((base, stride), log) = (self.line_of(cells), &mut self.scratch.lines);
         let (lines, is_new) = (&mut log.lines[index], log.seen >> index & 1 == 0);
-        let rewrites_one_cell = site.is_looped && site.access == Access::Write && stride == 0;
+        let rewrites_one_cell = site.access == Access::Write && stride == 0;
         if !cells.is_scalar() || rewrites_one_cell || !is_new && lines.stride != stride {
             return Err(self.stop(Stop::NeedsRows));
         }
         if is_new {
-            *lines = Lines { lowest: base, highest: base, pitch: 0, stride };
-            log.seen |= 1 << index;
+            self.note_line(index, cells);
         } else {
             // Most loops move on by the pitch, which spares the division.
             if base - lines.highest != lines.pitch {
@@ -161,9 +192,7 @@ impl<P: Probe> Machine<'_, '_, P> {
             }
             (lines.lowest, lines.highest) = (lines.lowest.min(base), lines.highest.max(base));
         }
-        if !site.is_looped {
-            return if log.seen & site.rivals == 0 { Ok(()) } else { self.check_site(index, mask) };
-        }
+        let log = &mut self.scratch.lines;
         log.looped += 1;
         // Look early and ever more rarely, so that a batch that is bound to fail wastes little.
         if log.looped.is_power_of_two() && log.looped.ilog2() % 3 == 1 {
@@ -185,6 +214,7 @@ impl<P: Probe> Machine<'_, '_, P> {
     }
 
     /// Holds a site's lines against those of its group that have run.
+    #[inline(never)]
     fn check_site(&mut self, index: usize, mask: &Val) -> Result<(), Stopped> {
         let (sites, log) = (&self.plan.sites, &self.scratch.lines);
         let (site, lanes) = (&sites[index], self.rounds as i64);
@@ -215,6 +245,7 @@ impl<P: Probe> Machine<'_, '_, P> {
     }
 
     /// Whether a masked access skips the one lane in which it would meet an access to one fixed cell.
+    #[inline(never)]
     fn misses_fixed_cell(&self, fixed: &Lines, moving: &Lines, mask: &Val) -> bool {
         let place = (fixed.stride == 0 && moving.stride != 0)
             .then(|| exact_quotient(fixed.lowest - moving.lowest, moving.stride));

@@ -4,6 +4,7 @@ use super::machine::Machine;
 use super::pool::{Form, Fresh, Lane, Val};
 use crate::kernels::{self, Floats, Ints, SLACK};
 use crate::number::{Range, low_int};
+use crate::plan::Arith;
 use crate::probe::{Mark, Probe};
 
 /// Which lanes of a mask are set.
@@ -18,13 +19,13 @@ pub(super) enum Live {
 impl<P: Probe> Machine<'_, '_, P> {
     #[inline(always)]
     pub fn fresh<T: Lane>(&mut self) -> Fresh<T> {
-        self.scratch.pool.take(self.space.lanes)
+        self.pool.take(self.space.lanes)
     }
 
     /// A value with the range that its lanes really have.
     pub fn measured(&mut self, val: Val) -> Val {
         match val.form() {
-            Form::Uniform | Form::Line => val,
+            Form::Uniform | Form::Line | Form::Bytes | Form::Shorts => val,
             Form::Ints => {
                 val.with_range(kernels::measure_ints(self.cpu, val.lanes(self.space.lanes)))
             }
@@ -50,11 +51,19 @@ impl<P: Probe> Machine<'_, '_, P> {
                 self.space.packed,
                 out.lanes(),
             );
+        } else if val.is_narrow() {
+            self.widen(val, out.lanes());
         } else {
             self.mark(Mark::Narrow);
             kernels::narrow(self.cpu, val.lanes(self.space.lanes), out.lanes());
         }
         out.into_val(val.range())
+    }
+
+    fn widen(&mut self, cells: &Val, out: &mut [i32]) {
+        self.mark(Mark::LoadWidened);
+        let add = self.passes.ints[Arith::Add as usize].on(cells.operand(), Val::ZERO.operand());
+        add.expect("an add takes narrow cells").run(out);
     }
 
     /// A copy of a value in a buffer of its own, in 8-byte lanes.
@@ -76,7 +85,7 @@ impl<P: Probe> Machine<'_, '_, P> {
 
     /// A value with lanes, at the narrowest width that it is known to fit.
     pub fn as_lanes(&mut self, val: &Val) -> Val {
-        match val.is_scalar() {
+        match val.is_scalar() || val.is_narrow() {
             false => *val,
             true if val.range().fits_int() => self.convert_to_ints(val),
             true => self.copy_as_floats(val),
@@ -116,11 +125,11 @@ impl<P: Probe> Machine<'_, '_, P> {
             Form::Uniform => Floats::Same(val.base()),
             Form::Floats => Floats::Each(val.lanes(self.space.lanes)),
             Form::Ints => Floats::Ints(val.lanes(self.space.lanes)),
-            Form::Line => self.line_as_floats(val),
+            Form::Line | Form::Bytes | Form::Shorts => self.spelt_out(val),
         }
     }
 
-    fn line_as_floats(&mut self, val: &Val) -> Floats<'static> {
+    fn spelt_out(&mut self, val: &Val) -> Floats<'static> {
         let val = self.as_lanes(val);
         self.floats(&val)
     }
@@ -133,6 +142,8 @@ impl<P: Probe> Machine<'_, '_, P> {
             Form::Line => val.base() + f64::from(val.stride()) * self.space.place(lane) as f64,
             Form::Ints => val.lanes::<i32>(lane + 1)[lane].into(),
             Form::Floats => val.lanes(lane + 1)[lane],
+            Form::Bytes => val.lanes::<u8>(lane + 1)[lane].into(),
+            Form::Shorts => val.lanes::<i16>(lane + 1)[lane].into(),
         }
     }
 
@@ -192,7 +203,7 @@ impl<P: Probe> Machine<'_, '_, P> {
 
     /// The numbers of a mask's live lanes.
     pub fn live_lanes(&mut self, mask: &[i32]) -> Val {
-        let mut out = self.scratch.pool.take(mask.len() + SLACK);
+        let mut out = self.pool.take(mask.len() + SLACK);
         let count = kernels::live_lanes(self.cpu, mask, out.lanes());
         out.truncate(count);
         out.into_val(Range { lo: 0.0, hi: (mask.len() - 1) as f64 })
@@ -203,15 +214,19 @@ impl<P: Probe> Machine<'_, '_, P> {
         match val.form() {
             Form::Uniform | Form::Line => *val,
             Form::Ints => {
-                let mut out = self.scratch.pool.take(lanes.len());
+                let mut out = self.pool.take(lanes.len());
                 kernels::gather_ints(self.cpu, val.lanes(val.len()), lanes, out.lanes());
                 out.into_val(val.range())
             }
             Form::Floats => {
-                let mut out = self.scratch.pool.take(lanes.len());
+                let mut out = self.pool.take(lanes.len());
                 kernels::gather_floats(self.cpu, val.lanes(val.len()), lanes, out.lanes());
                 out.into_val(val.range())
             }
+            Form::Bytes | Form::Shorts => self.keeping(|this| {
+                let wide = this.copy(val);
+                this.gather(&wide, lanes)
+            }),
         }
     }
 
@@ -232,27 +247,33 @@ impl<P: Probe> Machine<'_, '_, P> {
                 kernels::scatter_floats(self.cpu, val.lanes(lanes.len()), lanes, out.lanes());
                 out.into_val(range)
             }
+            Form::Bytes | Form::Shorts => unreachable!("packed lanes load no adjacent cells"),
         }
     }
 
-    /// A copy of a value with lanes, of its own length and width.
+    /// A copy of a value with lanes, of its own length.
     pub fn copy(&mut self, val: &Val) -> Val {
         fn copy<T: Lane>(val: &Val, mut out: Fresh<T>) -> Val {
             out.lanes().copy_from_slice(val.lanes(val.len()));
             out.into_val(val.range())
         }
         match val.form() {
-            Form::Ints => copy::<i32>(val, self.scratch.pool.take(val.len())),
-            _ => copy::<f64>(val, self.scratch.pool.take(val.len())),
+            Form::Ints => copy::<i32>(val, self.pool.take(val.len())),
+            Form::Bytes | Form::Shorts => {
+                let mut out = self.pool.take(val.len());
+                self.widen(val, out.lanes());
+                out.into_val(val.range())
+            }
+            _ => copy::<f64>(val, self.pool.take(val.len())),
         }
     }
 
     /// Runs something that needs its buffers only until it returns.
     #[inline(always)]
     pub fn briefly<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> T {
-        let taken = self.scratch.pool.taken;
+        let taken = self.pool.taken;
         let result = run(self);
-        self.scratch.pool.taken = taken;
+        self.pool.taken = taken;
         result
     }
 
@@ -260,7 +281,7 @@ impl<P: Probe> Machine<'_, '_, P> {
     #[inline(always)]
     pub fn keeping(&mut self, run: impl FnOnce(&mut Self) -> Val) -> Val {
         let val = self.briefly(run);
-        self.scratch.pool.taken |= val.buffers();
+        self.pool.taken |= val.buffers();
         val
     }
 }

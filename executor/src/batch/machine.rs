@@ -5,13 +5,13 @@
 //! on with fewer lanes; otherwise it stops, and its driver takes its effects back.
 
 use super::Scratch;
-use super::compute::scalar_step;
+
 use super::forms::Live;
-use super::pool::{Buffers, Form, Val};
+use super::pool::{Buffers, Form, Pool, Val};
 use crate::frame::Frame;
-use crate::kernels::Cpu;
+use crate::kernels::{Cpu, Passes};
 use crate::number::Range;
-use crate::plan::{Arith, Input, Instr, Op, Plan, Sees, Slot};
+use crate::plan::{Arith, Instr, Op, Plan, Slot};
 use crate::probe::{Bug, Mark, Probe};
 use crate::settings::{MAX_LANES, Select};
 use crate::world::World;
@@ -107,7 +107,9 @@ pub(super) struct Machine<'a, 'w, P> {
     pub world: &'a mut World<'w, P>,
     pub frame: Frame<'a>,
     pub scratch: &'a mut Scratch,
+    pub pool: Pool<'a>,
     pub cpu: Cpu,
+    pub passes: &'static Passes,
     pub space: Space,
     /// The batch's size.
     pub rounds: usize,
@@ -149,42 +151,18 @@ impl<P: Probe> Machine<'_, '_, P> {
 
     #[inline(always)]
     pub fn get(&self, slot: Slot) -> Val {
-        *self.scratch.pool.peek(slot)
+        *self.pool.peek(slot)
     }
 
     #[inline(always)]
     pub fn set(&mut self, slot: Slot, val: Val) {
-        self.scratch.pool.set(slot, val);
+        self.pool.set(slot, val);
     }
 
     #[cold]
     pub fn stop(&mut self, why: Stop) -> Stopped {
         self.stop = why;
         Stopped
-    }
-
-    #[inline(always)]
-    pub fn fetch(&mut self, inputs: &[(Slot, Input)]) -> Result<(), Stopped> {
-        for &(slot, input) in inputs {
-            let val = match input {
-                Input::Constant(bits) => Val::uniform(f64::from_bits(bits)),
-                Input::Outer(reg) => Val::uniform(self.frame[reg]),
-                Input::Count(list) => {
-                    Val::exact(f64::from(self.world.lists[list.index()].count() as i32))
-                }
-                Input::Counter(reg) => {
-                    let (first, last) = (self.frame[reg], self.space.last_place);
-                    let line = if self.is_mirrored {
-                        Val::line(first + last, -1.0, last)
-                    } else {
-                        Val::line(first, 1.0, last)
-                    };
-                    line.ok_or_else(|| self.stop(Stop::Failed))?
-                }
-            };
-            self.scratch.pool.set_scalar(slot, val);
-        }
-        Ok(())
     }
 
     /// Cuts the batch before one of its own lanes.
@@ -198,7 +176,7 @@ impl<P: Probe> Machine<'_, '_, P> {
         }
         self.mark(Mark::CutInPlace);
         (self.cut, self.rounds, self.space) = (Some(cut), round, Space::plain(round));
-        self.scratch.pool.shorten_lines(self.space.last_place);
+        self.pool.shorten_lines(self.space.last_place);
         Ok(())
     }
 
@@ -214,97 +192,20 @@ impl<P: Probe> Machine<'_, '_, P> {
         self.cut_at(self.space.round(lane), Cause::Round)
     }
 
-    pub fn run(&mut self, code: &[Instr]) -> Result<(), Stopped> {
-        let mut code = code.iter();
-        while let Some(instr) = code.next() {
-            self.scratch.pool.taken = 0;
-            let is_block = || matches!(instr.op, Op::Region { .. } | Op::Loop(_));
-            if P::WATCHES && self.world.probe.sees_passes() && !is_block() {
-                self.watched_step(instr)?;
-            } else {
-                self.step(instr, &mut code)?;
-            }
-        }
-        Ok(())
-    }
-
     #[inline(always)]
     pub fn operand(&self, instr: &Instr, index: usize) -> &'static Val {
-        self.scratch.pool.peek(instr.first_args[index])
+        self.pool.peek(instr.first_args[index])
     }
 
-    /// Runs an instruction, and a block's body from what follows. Scalar steps make no call.
-    #[inline(always)]
-    pub fn step(
-        &mut self,
-        instr: &Instr,
-        following: &mut std::slice::Iter<Instr>,
-    ) -> Result<(), Stopped> {
-        let (a, b) = (self.operand(instr, 0), || self.operand(instr, 1));
-        macro_rules! scalar_or {
-            ($val:expr, $otherwise:expr) => {
-                match $val {
-                    Some(val) => {
-                        self.scratch.pool.set_scalar(instr.to, val);
-                        Ok(())
-                    }
-                    None => $otherwise,
-                }
-            };
-        }
-        match instr.op {
-            Op::Arith(Arith::Add) => {
-                scalar_or!(scalar_step(instr.kind, Arith::Add, a, b()), self.add_step(instr))
-            }
-            Op::Arith(Arith::Subtract) => scalar_or!(
-                scalar_step(instr.kind, Arith::Subtract, a, b()),
-                self.subtract_step(instr)
-            ),
-            Op::Arith(Arith::Multiply) => scalar_or!(
-                scalar_step(instr.kind, Arith::Multiply, a, b()),
-                self.multiply_step(instr)
-            ),
-            Op::Locate(list, Sees::Every) if instr.site.is_none() => {
-                scalar_or!(self.live_dense_rows(list, a), self.other_step(instr))
-            }
-            Op::Load(column) => scalar_or!(
-                (a.is_uniform() && instr.site.is_none()).then(|| self.load_one(column, a)),
-                self.load_step(instr, column)
-            ),
-            Op::Store(column) => self.store(instr, column),
-            Op::Reduce { var, steps, sequence } => self.reduce(instr, var, steps, sequence),
-            Op::Compare(op) => {
-                self.compare_step(instr, op);
-                Ok(())
-            }
-            Op::Guard | Op::Exit if a.is_zero() => Ok(()),
-            Op::Region { len, is_heavy } => {
-                let (body, rest) = following.as_slice().split_at(len.into());
-                if self.region(instr, body, is_heavy)? {
-                    *following = rest.iter();
-                }
-                Ok(())
-            }
-            Op::Loop(id) => {
-                let (body, rest) =
-                    following.as_slice().split_at(self.plan.loops[usize::from(id)].len.into());
-                *following = rest.iter();
-                self.inner_loop(instr, id, body)
-            }
-            Op::Logic(op) => {
-                self.logic_step(instr, op);
-                Ok(())
-            }
-            _ => self.other_step(instr),
-        }
-    }
-
+    /// Runs any instruction but a block, whatever the forms of its operands.
     #[inline(never)]
-    fn other_step(&mut self, instr: &Instr) -> Result<(), Stopped> {
+    pub fn any_step(&mut self, instr: &Instr) -> Result<(), Stopped> {
         let [a, b, c] = [0, 1, 2].map(|index| self.operand(instr, index));
-        let mask = self.scratch.pool.peek(instr.mask);
+        let mask = self.pool.peek(instr.mask);
         let result = match instr.op {
-            Op::Arith(op) => self.arith(op, a, b, mask)?,
+            Op::Arith(op) => self.arith_of(instr, op)?,
+            Op::Compare(op) => self.compare(op, a, b),
+            Op::Logic(op) => self.logic(op, a, b),
 
             Op::Negate => self.arith(Arith::Multiply, a, &Val::uniform(-1.0), mask)?,
             Op::Floor => self.floor(a),
@@ -336,6 +237,12 @@ impl<P: Probe> Machine<'_, '_, P> {
             Op::RowAt(list) => self.row_at(list, a, mask),
             Op::Position(list) => self.position(list, a, mask),
             Op::KeysBelow(list) => self.keys_below(list, a),
+            Op::Load(column) => {
+                self.note(instr, a, mask)?;
+                self.load(column, a)
+            }
+            Op::Store(column) => return self.store(instr, column),
+            Op::Reduce { var, steps, sequence } => return self.reduce(instr, var, steps, sequence),
             Op::Tally(column, steps) => return self.tally(instr, column, steps).map(drop),
             Op::Exchange(column, steps) => self.tally(instr, column, steps)?,
             Op::Insert(list, sequence) => return self.insert(instr, list, sequence),
@@ -368,13 +275,18 @@ impl<P: Probe> Machine<'_, '_, P> {
 
     /// Begins a region. Returns whether its body is dealt with: skipped, or run in packed lanes.
     #[inline(always)]
-    fn region(&mut self, instr: &Instr, body: &[Instr], is_heavy: bool) -> Result<bool, Stopped> {
-        let mask = self.scratch.pool.peek(instr.mask);
+    pub fn region(
+        &mut self,
+        instr: &Instr,
+        body: &[Instr],
+        is_heavy: bool,
+    ) -> Result<bool, Stopped> {
+        let mask = self.pool.peek(instr.mask);
         if !mask.is_uniform() && mask.ones(self.space.lanes).is_none() {
             let counted = self.counted(mask);
             self.set(instr.mask, counted);
         }
-        match self.live(self.scratch.pool.peek(instr.mask)) {
+        match self.live(self.pool.peek(instr.mask)) {
             Live::None => {
                 self.mark(Mark::RegionSkipped);
                 instr.outs.iter().for_each(|&slot| self.set(slot, Val::ZERO));
@@ -409,7 +321,7 @@ impl<P: Probe> Machine<'_, '_, P> {
         self.set(instr.mask, Val::ONE);
         self.pack(&lanes, instr.args.iter().copied());
         self.run(body)?;
-        self.scratch.pool.taken = lanes.buffers();
+        self.pool.taken = lanes.buffers();
         self.leave(outer);
         for &slot in &instr.outs {
             let val = self.get(slot);
@@ -428,23 +340,22 @@ impl<P: Probe> Machine<'_, '_, P> {
     /// Sets aside the values that a region or loop takes in, so that it can give them other lanes.
     pub fn enter(&mut self, instr: &Instr) -> Outer {
         self.detach(instr, |_, _| true);
-        let outer = Outer {
-            space: self.space,
-            held: self.scratch.pool.held,
-            shadows: self.scratch.shadows.len(),
-        };
+        let outer =
+            Outer { space: self.space, held: self.pool.held, shadows: self.scratch.shadows.len() };
         for &slot in &instr.args {
             let val = self.get(slot);
-            self.scratch.pool.held |= val.buffers();
+            self.pool.held |= val.buffers();
             self.scratch.shadows.push((slot, val));
         }
         outer
     }
 
     pub fn leave(&mut self, outer: Outer) {
-        let Scratch { pool, shadows, .. } = self.scratch;
-        shadows.drain(outer.shadows..).for_each(|(slot, val)| pool.set(slot, val));
-        (self.space, pool.held) = (outer.space, outer.held);
+        self.scratch
+            .shadows
+            .drain(outer.shadows..)
+            .for_each(|(slot, val)| self.pool.set(slot, val));
+        (self.space, self.pool.held) = (outer.space, outer.held);
     }
 
     /// Goes on with only `lanes`, bringing the values in `slots` along. Holds and returns the
@@ -460,7 +371,7 @@ impl<P: Probe> Machine<'_, '_, P> {
                 Some(packed) => self.gather(&Val::view(packed, Range::INT), chosen),
                 None => *lanes,
             };
-        self.scratch.pool.held |= lanes.buffers() | packed.buffers();
+        self.pool.held |= lanes.buffers() | packed.buffers();
         self.space =
             Space { lanes: chosen.len(), packed: Some(packed.lanes(chosen.len())), ..self.space };
         packed.buffers()
@@ -470,7 +381,7 @@ impl<P: Probe> Machine<'_, '_, P> {
     #[inline(always)]
     pub fn detach(&mut self, instr: &Instr, is_affected: impl Fn(&Self, &Val) -> bool) {
         for &slot in &instr.views {
-            let val = self.scratch.pool.peek(slot);
+            let val = self.pool.peek(slot);
             if val.is_view() && is_affected(self, val) {
                 self.mark(Mark::ViewCopied);
                 let copy = self.briefly(|this| this.copy(val));

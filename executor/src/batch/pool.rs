@@ -10,10 +10,13 @@
 //! Each value knows its length and every slice is checked against that, so a value used among the
 //! wrong lanes gives a wrong result or a panic, and never a read out of bounds.
 
+use std::marker::PhantomData;
 use std::ptr::NonNull;
 
 use wide::{f64x2, u64x2};
 
+use crate::kernels::Operand;
+pub(super) use crate::kernels::{Form, Lane};
 use crate::number::{Range, as_int, max, min};
 use crate::plan::Slot;
 use crate::settings::MAX_LANES;
@@ -38,41 +41,20 @@ pub(super) type Buffers = u64;
 
 const NO_BUFFER: u8 = 63;
 const UNCOUNTED: u32 = u32::MAX;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[repr(u8)]
-pub(super) enum Form {
-    Uniform,
-    /// `base + stride × place`, all exact. A lane's place is its number before any packing.
-    Line,
-    Ints,
-    Floats,
-}
+/// The length of a uniform value or a line.
+const ENDLESS: usize = u16::MAX as usize;
 
 /// A value in every lane.
 ///
 /// Its halves are vectors so that they are always stored whole. A copy reads them whole, and a read
 /// of parts that were just stored one by one would stall for longer than most instructions take.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Val {
+pub(crate) struct Val {
     /// The form, the buffer, the number of lanes, and a line's stride or how many lanes of a mask
     /// are set; then the address of the lanes, or the first lane's value.
     words: u64x2,
     /// The range of all its lanes.
     range: f64x2,
-}
-
-/// A type that lanes are held as.
-pub(super) trait Lane: Copy + Default + 'static {
-    const FORM: Form;
-}
-
-impl Lane for i32 {
-    const FORM: Form = Form::Ints;
-}
-
-impl Lane for f64 {
-    const FORM: Form = Form::Floats;
 }
 
 impl Val {
@@ -109,13 +91,13 @@ impl Val {
 
     #[inline(always)]
     pub fn uniform(x: f64) -> Self {
-        Self::new(Form::Uniform, NO_BUFFER, 0, 0, x.to_bits(), Range::of(x))
+        Self::new(Form::Uniform, NO_BUFFER, ENDLESS, 0, x.to_bits(), Range::of(x))
     }
 
     /// A uniform value that is known to be exact.
     #[inline(always)]
     pub const fn exact(x: f64) -> Self {
-        Self::new(Form::Uniform, NO_BUFFER, 0, 0, x.to_bits(), Range { lo: x, hi: x })
+        Self::new(Form::Uniform, NO_BUFFER, ENDLESS, 0, x.to_bits(), Range { lo: x, hi: x })
     }
 
     /// The line of whole numbers up to a last place, if they and the stride are small enough.
@@ -126,7 +108,20 @@ impl Val {
         let form = if stride == 0 { Form::Uniform } else { Form::Line };
         range
             .is_well_within_exact()
-            .then(|| Self::new(form, NO_BUFFER, 0, stride as u32, base.to_bits(), range))
+            .then(|| Self::new(form, NO_BUFFER, ENDLESS, stride as u32, base.to_bits(), range))
+    }
+
+    /// The line that goes up by one between two exact numbers.
+    #[inline(always)]
+    pub fn run(first: f64, last: f64) -> Self {
+        Self::new(Form::Line, NO_BUFFER, ENDLESS, 1, first.to_bits(), Range { lo: first, hi: last })
+    }
+
+    /// A run from its last number down.
+    #[inline(always)]
+    pub fn reversed(&self) -> Self {
+        let range = self.range();
+        Self::new(Form::Line, NO_BUFFER, ENDLESS, -1i32 as u32, range.hi.to_bits(), range)
     }
 
     /// A uniform value or a line, with an exact number added. Unless its range then is exact, the
@@ -146,12 +141,26 @@ impl Val {
 
     #[inline(always)]
     pub fn form(&self) -> Form {
-        match self.head() & 3 {
-            0 => Form::Uniform,
-            1 => Form::Line,
-            2 => Form::Ints,
-            _ => Form::Floats,
-        }
+        // SAFETY: `new` put a `Form` there.
+        unsafe { std::mem::transmute(self.head() as u8) }
+    }
+
+    #[inline(always)]
+    pub fn operand(&self) -> Operand<'static> {
+        // SAFETY: as for `lanes`.
+        unsafe { Operand::from_parts(self.form(), self.len(), self.payload()) }
+    }
+
+    /// Whether it is a line that goes up by one.
+    #[inline(always)]
+    pub fn is_run(&self) -> bool {
+        self.head() == Self::run(0.0, 0.0).head()
+    }
+
+    /// Whether it is cells of 1 or 2 bytes, which only a pass takes as they are.
+    #[inline(always)]
+    pub fn is_narrow(&self) -> bool {
+        matches!(self.form(), Form::Bytes | Form::Shorts)
     }
 
     /// Whether it is uniform or a line.
@@ -162,7 +171,7 @@ impl Val {
 
     #[inline(always)]
     pub fn is_uniform(&self) -> bool {
-        self.head() & 3 == 0
+        self.form() == Form::Uniform
     }
 
     /// Whether it is the mask of no lane.
@@ -251,6 +260,7 @@ impl Val {
 
     /// Each lane's value from the lane after it.
     pub fn shifted(self) -> Self {
+        assert!(!self.is_narrow());
         let size = if self.form() == Form::Ints { 4 } else { 8 };
         let len = self.len().checked_sub(1).expect("a scan has a value past its lanes");
         Self::new(self.form(), self.buffer(), len, UNCOUNTED, self.payload() + size, self.range())
@@ -294,6 +304,12 @@ impl<T: Lane> Fresh<T> {
 
     #[inline(always)]
     pub fn into_val(self, range: Range) -> Val {
+        self.val(range)
+    }
+
+    /// The value that it will be once its lanes are written.
+    #[inline(always)]
+    pub fn val(&self, range: Range) -> Val {
         Val::new(
             T::FORM,
             self.buffer,
@@ -311,22 +327,37 @@ impl<T: Lane> Fresh<T> {
     }
 }
 
-#[derive(Clone, Copy)]
+/// Each slot's value, and the buffer that it owns.
 #[repr(C, align(64))]
-struct CacheLine([u8; 64]);
+struct Slots {
+    vals: [Val; 256],
+    owned: [u8; 256],
+}
 
 /// One thread's slots and lane buffers.
-pub(super) struct Pool {
-    memory: NonNull<[CacheLine]>,
+pub(super) struct Memory {
+    bytes: Box<[u8]>,
+    slots: Box<Slots>,
+}
+
+impl Memory {
+    pub fn new() -> Self {
+        let slots = Box::new(Slots { vals: [Val::ZERO; 256], owned: [NO_BUFFER; 256] });
+        // Memory that is allocated zeroed costs nothing until it is used.
+        Self { bytes: vec![0; LANE_BUFFER_BYTES].into(), slots }
+    }
+}
+
+/// A thread's [`Memory`] as one loop's batches use it.
+pub(super) struct Pool<'a> {
+    /// The first buffer, on a cache line's boundary.
+    first: NonNull<u8>,
+    slots: NonNull<Slots>,
+    memory: PhantomData<&'a mut Memory>,
     /// Bytes from one buffer to the next.
     pitch: usize,
-    slots: NonNull<[Val; 256]>,
-    /// The buffer of each slot's value.
-    owned: [Buffers; 256],
     /// Only the slots below this own buffers.
     lane_slots: usize,
-    /// That number for the batch before.
-    used_slots: usize,
     /// Every buffer that a slot owns, and maybe some that were `shared`.
     in_slots: Buffers,
     /// Buffers that two slots have owned at once. Only a look at all the slots frees them.
@@ -339,46 +370,36 @@ pub(super) struct Pool {
     pub taken: Buffers,
 }
 
-impl Pool {
-    pub fn new() -> Self {
-        let memory =
-            NonNull::from(Box::leak(vec![CacheLine([0; 64]); LANE_BUFFER_BYTES / 64].into()));
-        let slots = NonNull::from(Box::leak(Box::new([Val::ZERO; 256])));
+impl<'a> Pool<'a> {
+    /// Sizes the buffers for a plan.
+    #[inline(always)]
+    pub fn new(memory: &'a mut Memory, lanes: usize, lane_slots: usize) -> Self {
+        let gap = memory.bytes.as_ptr().addr().wrapping_neg() % PAD;
         Self {
-            memory,
-            pitch: 0,
-            slots,
-            owned: [0; 256],
-            lane_slots: 0,
-            used_slots: 0,
+            first: NonNull::from(&mut memory.bytes[gap..]).cast(),
+            slots: NonNull::from(&mut *memory.slots),
+            memory: PhantomData,
+            pitch: lanes.min(MAX_LANES) * 8 + PAD,
+            lane_slots,
             in_slots: 0,
             shared: 0,
-            crowded: 0,
+            crowded: lane_slots.min(MAX_BUFFERS / 4) as u32 + 3,
             held: 0,
             taken: 0,
         }
     }
 
-    /// Sizes the buffers for a plan.
-    #[inline]
-    pub fn prepare(&mut self, lanes: usize, lane_slots: usize) {
-        (self.pitch, self.lane_slots, self.crowded) =
-            (lanes * 8 + PAD, lane_slots, lane_slots.min(MAX_BUFFERS / 4) as u32 + 3);
+    #[inline(always)]
+    fn owned(&mut self) -> &mut [u8; 256] {
+        // SAFETY: the pool has borrowed the slots, and `peek` gives out only their values.
+        unsafe { &mut (*self.slots.as_ptr()).owned }
     }
 
     /// Frees every buffer.
     #[inline(always)]
     pub fn reset(&mut self) {
-        (self.held, self.taken) = (0, 0);
-        if self.in_slots & !(1 << NO_BUFFER) != 0 {
-            (self.in_slots, self.shared) = (0, 0);
-            if self.used_slots <= 8 {
-                self.owned[..8].fill(0)
-            } else {
-                self.owned[..self.used_slots].fill(0)
-            }
-        }
-        self.used_slots = self.lane_slots;
+        (self.held, self.taken, self.in_slots, self.shared) = (0, 0, 0, 0);
+        self.owned()[..MAX_BUFFERS.next_power_of_two()].fill(NO_BUFFER);
     }
 
     /// A slot's value where it lies, for an instruction that is done with it before it sets a slot.
@@ -391,11 +412,24 @@ impl Pool {
 
     #[inline(always)]
     pub fn set(&mut self, slot: Slot, val: Val) {
-        let (old, new) =
-            (std::mem::replace(&mut self.owned[usize::from(slot)], val.buffers()), val.buffers());
-        let others = self.in_slots & (self.shared | !old);
-        (self.shared, self.in_slots) = (self.shared | others & new, others | new);
+        let others = self.disown(slot, val.buffer());
+        (self.shared, self.in_slots) =
+            (self.shared | others & val.buffers(), others | val.buffers());
         self.set_scalar(slot, val);
+    }
+
+    /// Sets a slot to a value in a buffer that was just taken, or in none.
+    #[inline(always)]
+    pub fn set_unshared(&mut self, slot: Slot, val: Val) {
+        self.in_slots = self.disown(slot, val.buffer()) | val.buffers();
+        self.set_scalar(slot, val);
+    }
+
+    /// Gives a slot another buffer. Returns those that the other slots may own.
+    #[inline(always)]
+    fn disown(&mut self, slot: Slot, buffer: u8) -> Buffers {
+        let old = std::mem::replace(&mut self.owned()[usize::from(slot)], buffer);
+        self.in_slots & (self.shared | !(1 << (old & 63)))
     }
 
     /// Sets a slot that owns no buffer, or may be thought to own one a little longer.
@@ -408,15 +442,26 @@ impl Pool {
     /// The first free buffer, which is the likeliest to be in the cache.
     #[inline(always)]
     pub fn take<T: Lane>(&mut self, len: usize) -> Fresh<T> {
-        let mut buffer = (self.in_slots | self.held | self.taken).trailing_ones();
-        if buffer >= self.crowded {
-            buffer = self.sweep();
-        }
-        let buffer = buffer as usize;
+        let fresh = self.spare(len).unwrap_or_else(|| {
+            let buffer = self.sweep();
+            self.buffer(buffer, len)
+        });
+        self.taken |= 1 << (fresh.buffer & 63);
+        fresh
+    }
+
+    /// The first free buffer, if that is at hand. It stays free until a slot is set to it.
+    #[inline(always)]
+    pub fn spare<T: Lane>(&self, len: usize) -> Option<Fresh<T>> {
+        let buffer = ((self.in_slots | self.held | self.taken) & !(1 << NO_BUFFER)).trailing_ones();
+        (buffer < self.crowded).then(|| self.buffer(buffer, len))
+    }
+
+    #[inline(always)]
+    fn buffer<T: Lane>(&self, buffer: u32, len: usize) -> Fresh<T> {
         assert!(len * size_of::<T>() <= self.pitch);
-        self.taken |= 1 << buffer;
-        // SAFETY: `memory` has room for the buffers below `crowded`, and `sweep` checks the others.
-        let data = unsafe { self.memory.cast::<u8>().add(buffer * self.pitch) };
+        // SAFETY: the memory has room for the buffers below `crowded`, and `sweep` checks the others.
+        let data = unsafe { self.first.add(buffer as usize * self.pitch) };
         Fresh { buffer: buffer as u8, data: data.cast(), len }
     }
 
@@ -424,13 +469,14 @@ impl Pool {
     #[inline(never)]
     fn sweep(&mut self) -> u32 {
         (self.in_slots, self.shared) = (0, 0);
-        for &owned in &self.owned[..self.lane_slots] {
+        for slot in 0..self.lane_slots {
+            let owned = 1 << self.owned()[slot];
             (self.shared, self.in_slots) =
                 (self.shared | self.in_slots & owned, self.in_slots | owned);
         }
         let buffer = (self.in_slots | self.held | self.taken).trailing_ones();
-        let fits =
-            (buffer as usize + 1) * self.pitch <= LANE_BUFFER_BYTES && buffer < NO_BUFFER.into();
+        let fits = (buffer as usize + 1) * self.pitch <= LANE_BUFFER_BYTES - PAD
+            && buffer < NO_BUFFER.into();
         assert!(fits, "the plan counted its buffers");
         buffer
     }
@@ -446,12 +492,5 @@ impl Pool {
                 );
             }
         }
-    }
-}
-
-impl Drop for Pool {
-    fn drop(&mut self) {
-        // SAFETY: `new` leaked these boxes, and no batch is running.
-        drop(unsafe { (Box::from_raw(self.memory.as_ptr()), Box::from_raw(self.slots.as_ptr())) });
     }
 }

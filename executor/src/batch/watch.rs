@@ -19,7 +19,9 @@ impl<P: Probe> Machine<'_, '_, P> {
         out.clear();
         match val.form() {
             Form::Uniform => out.resize(lanes, val.base()),
-            Form::Line => out.extend((0..lanes).map(|lane| self.lane(val, lane))),
+            Form::Line | Form::Bytes | Form::Shorts => {
+                out.extend((0..lanes).map(|lane| self.lane(val, lane)))
+            }
             Form::Ints => out.extend(val.lanes::<i32>(lanes).iter().map(|&x| f64::from(x))),
             Form::Floats => out.extend_from_slice(val.lanes(lanes)),
         }
@@ -99,7 +101,7 @@ impl<P: Probe> Machine<'_, '_, P> {
             None => Held::Nothing,
             Some((Form::Uniform, _)) => Held::Uniform,
             Some((Form::Line, val)) => Held::Line { base: val.base(), stride: val.stride().into() },
-            Some((Form::Ints, val)) => Held::Ints(val.range()),
+            Some((Form::Ints | Form::Bytes | Form::Shorts, val)) => Held::Ints(val.range()),
             Some((Form::Floats, val)) => Held::Floats(val.range()),
         };
         pass.live_count = result.and_then(|val| val.ones(lanes));

@@ -78,12 +78,14 @@ mod arith;
 mod check;
 mod moves;
 mod ordered;
+mod passes;
 mod summaries;
 
 pub(crate) use arith::*;
 pub use check::check_kernels;
 pub(crate) use moves::*;
 pub(crate) use ordered::*;
+pub(crate) use passes::{Count, Finite, Form, Lane, Operand, Pass, Passes, Summary};
 pub(crate) use summaries::*;
 
 use crate::settings::Level;

@@ -83,12 +83,6 @@ fn write<T: Copy, U: Copy>(
         *cell = std::hint::select_unpredictable(mask.at(at) != 0, convert(values[at]), *cell)
     };
     match rows {
-        Rows::Line(Stride { first, stride: 1 }) => {
-            let run = &mut cells[first..][..lanes];
-            for (at, cell) in (0..lanes).zip(run) {
-                put(cell, at);
-            }
-        }
         Rows::Line(Stride { first, stride: -1 }) => {
             let run = &mut cells[first + 1 - lanes..][..lanes];
             for at in 0..lanes {

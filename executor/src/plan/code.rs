@@ -2,10 +2,11 @@
 
 use lockstep_syntax::Span;
 
-use super::{Combine, Cost, Facts, Id, Input, Kind, Op};
+use super::{Arith, Combine, Compare, Cost, Facts, Id, Kind, Logic, Op};
+use crate::batch::Val;
 use crate::frame::Reg;
 use crate::lists::Visit;
-use crate::names::ListId;
+use crate::names::{ColumnId, ListId};
 use crate::rounds::LoopId;
 
 /// Where a batch keeps a value.
@@ -13,9 +14,7 @@ pub(crate) type Slot = u8;
 
 #[derive(Debug)]
 pub(crate) struct Plan {
-    pub inputs: Box<[(Slot, Input)]>,
-    /// How many of the inputs, the first, stay the same from batch to batch.
-    pub fixed_inputs: usize,
+    pub inputs: Inputs,
     pub code: Box<[Instr]>,
     pub steps: Box<[Box<[Combine]>]>,
     pub chains: Box<[Chain]>,
@@ -27,6 +26,8 @@ pub(crate) struct Plan {
     pub vars: Box<[Reg]>,
     /// The lists that it changes.
     pub changed: Box<[ListId]>,
+    /// Those of them that it inserts in.
+    pub grown: Box<[ListId]>,
     /// The plain lists whose new items it must put in round order.
     pub shuffled: Box<[ListId]>,
     /// The keyed lists that may be sorted as it opens.
@@ -51,9 +52,54 @@ pub(crate) struct Plan {
     pub facts: Facts,
 }
 
+/// What a batch fetches as it opens.
+#[derive(Debug, Default)]
+pub(crate) struct Inputs {
+    pub constants: Vec<(Slot, Val)>,
+    /// Variables that stay the same from batch to batch.
+    pub fixed: Vec<(Slot, Reg)>,
+    pub carried: Vec<(Slot, Reg)>,
+    pub counts: Vec<(Slot, ListId)>,
+    pub counter: Option<(Slot, Reg)>,
+}
+
+/// The form that an instruction is likely to have, from its operation and its operands' kinds. A
+/// batch tries the short way for that form first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Likely {
+    AddUniforms,
+    SubtractUniforms,
+    MultiplyUniforms,
+    LinePlusUniform,
+    UniformPlusLine,
+    LineMinusUniform,
+    /// Any other arithmetic that gives a line.
+    Line,
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Extreme(Arith),
+    Compare(Compare),
+    Logic(Logic),
+    DenseRows(ListId),
+    OrderedRows(ListId),
+    OneCell(ColumnId),
+    /// Adjacent cells, and whether all their users take 1- and 2-byte ones as they lie.
+    Cells(ColumnId, bool),
+    Store(ColumnId),
+    /// `x = x + e` for a uniform `e`.
+    Count(Id),
+    /// A guard or an exit, which most batches pass.
+    Passed,
+    Block,
+    Any,
+}
+
 #[derive(Debug)]
 pub(crate) struct Instr {
     pub op: Op,
+    pub likely: Likely,
     pub kind: Kind,
     pub to: Slot,
     pub mask: Slot,
@@ -61,12 +107,15 @@ pub(crate) struct Instr {
     pub first_args: [Slot; 3],
     /// Its index among the plan's sites.
     pub site: Option<u8>,
+    /// Whether that site runs once, and likely on a line.
+    pub is_on_one_line: bool,
+    /// The sites that it could be out of order with, a bit each.
+    pub rivals: u64,
     /// Whether nothing after it can stop the batch, so that its writes need no savepoint.
     pub is_final: bool,
     /// Whether it and the next instruction are sums, which may then go through the lanes together.
     pub joins_next: bool,
-    /// Whether it is a reduction by one step `x = x + e`.
-    pub is_plain_sum: bool,
+
     /// The operands; for a region or loop, the values from outside that packing must bring along.
     pub args: Box<[Slot]>,
     /// A chain's results, or the values that a region leaves for later instructions.

@@ -5,8 +5,8 @@
 //! replaces it for the time being.
 
 use super::graph::{ALL, Args, Graph, LevelId, MaskId, NodeId, ONE, PerNode, TOP};
-use super::op::{Combine, Id, Input, Kind, Op};
-use super::{CarriedSlots, InnerLoop, Instr, Refusal, Slot};
+use super::op::{Arith, Combine, Id, Input, Kind, Op, Sees};
+use super::{CarriedSlots, InnerLoop, Instr, Likely, Refusal, Slot};
 
 /// Lane buffers that one instruction may need for itself, beside one per operand.
 const SCRATCH_BUFFERS: usize = 7;
@@ -40,6 +40,11 @@ struct Emitter<'a> {
     kinds: &'a PerNode<Kind>,
     levels: &'a [Vec<NodeId>],
     items: Vec<Item>,
+}
+
+/// Whether an operation takes cells of any width, and never gives back an operand as its result.
+fn is_plain_pass(op: Op) -> bool {
+    matches!(op, Op::Arith(Arith::Add | Arith::Subtract | Arith::Multiply) | Op::Compare(_))
 }
 
 /// When an item reads its operands. It writes its results just after.
@@ -196,7 +201,9 @@ impl Emitter<'_> {
             (0..self.items.len()).filter(|&index| self.items[index].end > 0).collect();
         let mut uses = Vec::with_capacity(4 * self.items.len());
         for (index, item) in self.items.iter().enumerate() {
-            uses.extend(item.args.iter().chain([&item.mask]).map(|&node| (node, reads_at(index))));
+            uses.extend(item.args.iter().map(|&node| (node, reads_at(index))));
+            // Arithmetic looks at its mask after it has set its result.
+            uses.push((item.mask, reads_at(index) + usize::from(matches!(item.op, Op::Arith(_)))));
             uses.extend(item.keeps.iter().map(|&node| (node, closes_at(index, item))));
         }
         for (node, mut time) in uses {
@@ -278,7 +285,9 @@ impl Emitter<'_> {
                 site: None,
                 is_final: false,
                 joins_next: false,
-                is_plain_sum: matches!(item.op, Op::Reduce { steps, .. } if *graph.steps[usize::from(steps)] == [Combine::ADD]),
+                is_on_one_line: false,
+                rivals: 0,
+                likely: self.likely(item),
                 args: item.args.iter().map(|&node| slots[node]).collect(),
                 outs: item.outs.iter().chain(&item.defines).map(|&node| slots[node]).collect(),
                 views: Box::default(),
@@ -291,7 +300,7 @@ impl Emitter<'_> {
             {
                 instr.views = set(&mut graph
                     .ids()
-                    .filter(|&id| is_lanes(id) && lives[id].0 < now && now <= lives[id].1));
+                    .filter(|&id| self.may_be_view(id) && lives[id].0 < now && now <= lives[id].1));
             }
             around.retain(|&(end, _)| index < end);
             if item.end > 0 {
@@ -327,6 +336,59 @@ impl Emitter<'_> {
             loops: loops.into_iter().map(|inner| inner.expect("every loop is emitted")).collect(),
             lane_slots,
             buffers: buffers + lane_slots + SCRATCH_BUFFERS,
+        }
+    }
+
+    /// Whether a value could be cells of a column: it is loaded, or may be one of its operands.
+    fn may_be_view(&self, node: NodeId) -> bool {
+        let op = self.graph[node].op;
+        self.kinds[node] == Kind::Lanes && !is_plain_pass(op) && op != Op::Arith(Arith::Divide)
+    }
+
+    fn likely(&self, item: &Item) -> Likely {
+        use {Arith::*, Kind::*};
+        let (graph, kind) = (self.graph, |at: usize| self.kinds[item.args[at]]);
+        match item.op {
+            Op::Arith(op) => match (op, self.kinds[item.node], kind(0), kind(1)) {
+                (Add, Uniform, ..) => Likely::AddUniforms,
+                (Subtract, Uniform, ..) => Likely::SubtractUniforms,
+                (Multiply, Uniform, ..) => Likely::MultiplyUniforms,
+                (_, Uniform, ..) => Likely::Any,
+                (Add, Affine, _, Uniform) => Likely::LinePlusUniform,
+                (Add, Affine, Uniform, _) => Likely::UniformPlusLine,
+                (Subtract, Affine, _, Uniform) => Likely::LineMinusUniform,
+                (_, Affine, ..) => Likely::Line,
+                (Add, ..) => Likely::Add,
+                (Subtract, ..) => Likely::Subtract,
+                (Multiply, ..) => Likely::Multiply,
+                (Divide, ..) => Likely::Divide,
+                (Min | Max, ..) => Likely::Extreme(op),
+                _ => Likely::Any,
+            },
+            Op::Compare(op) => Likely::Compare(op),
+            Op::Logic(op) => Likely::Logic(op),
+            Op::Locate(list, Sees::Every) => Likely::DenseRows(list),
+            Op::RowAt(list) => Likely::OrderedRows(list),
+            Op::Load(column) if kind(0) == Uniform => Likely::OneCell(column),
+            Op::Load(column) => {
+                let level = graph.level_of(item.node);
+                let takes_narrow = |user: &Item| {
+                    let is_used = user.args.contains(&item.node) || user.keeps.contains(&item.node);
+                    let is_pass = is_plain_pass(user.op) && graph.level_of(user.node) == level;
+                    user.mask != item.node
+                        && (!is_used || is_pass || matches!(user.op, Op::Region { .. }))
+                };
+                Likely::Cells(column, self.items.iter().all(takes_narrow))
+            }
+            Op::Store(column) => Likely::Store(column),
+            Op::Reduce { var, steps, .. }
+                if *graph.steps[usize::from(steps)] == [Combine::ADD] && kind(0) == Uniform =>
+            {
+                Likely::Count(var)
+            }
+            Op::Guard | Op::Exit => Likely::Passed,
+            Op::Region { .. } | Op::Loop(_) => Likely::Block,
+            _ => Likely::Any,
         }
     }
 

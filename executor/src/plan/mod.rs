@@ -25,13 +25,14 @@ mod values;
 pub(crate) use code::*;
 pub(crate) use cost::Cost;
 pub(crate) use memory::MAX_SITES;
+use op::Input;
 pub use op::{Arith, Combine, Compare, Kind, Logic};
-pub(crate) use op::{Family, Id, Input, Op, Sees, Sequence};
+pub(crate) use op::{Family, Id, Op, Sees, Sequence};
 pub use report::{Facts, LoopReport, Role, Verdict, Writes};
 
 use lockstep_syntax::Span;
 
-use crate::batch::MAX_BUFFERS;
+use crate::batch::{MAX_BUFFERS, MAX_VARS, Val};
 use crate::frame::Reg;
 use crate::lists::Visit;
 use crate::loaded::sorted_set;
@@ -147,7 +148,7 @@ fn finish(
     let live = &accesses.live;
     let (levels, could_swap) = schedule::schedule(graph, live, &accesses, &kinds, ambition, probe)?;
     let mut emitted = emit::emit(graph, live, &kinds, &levels)?;
-    if emitted.buffers > MAX_BUFFERS {
+    if emitted.buffers > MAX_BUFFERS || carried.registers.len() > MAX_VARS {
         return Err(Refusal::too_large(root.the_loop.at));
     }
 
@@ -160,6 +161,13 @@ fn finish(
             .position(|(site, _)| site == node)
             .filter(|_| !is_region)
             .map(|index| index as u8);
+        if let Some((_, site)) = instr.site.map(|index| &sites[usize::from(index)]) {
+            (instr.is_on_one_line, instr.rivals) =
+                (site.watch == Watch::Lines && !site.is_looped, site.rivals);
+            if !matches!(instr.likely, Likely::Store(_) | Likely::Cells(..) | Likely::OneCell(_)) {
+                instr.likely = Likely::Any;
+            }
+        }
         instr.is_final = !may_stop && graph.level_of(*node) == TOP;
         may_stop |= instr.site.is_some()
             || match instr.op {
@@ -189,13 +197,20 @@ fn finish(
         (inner.cost, inner.rival) =
             (costs.within(level), rival.map(|offset| LoopId(root.id.0 + offset as u32)));
     }
-    let varies = |&(_, input): &(Slot, Input)| match input {
-        Input::Constant(_) => false,
-        Input::Outer(reg) => carried.registers.contains(&reg),
-        Input::Count(_) | Input::Counter(_) => true,
-    };
-    emitted.inputs.sort_by_key(varies);
-    let fixed_inputs = emitted.inputs.iter().take_while(|input| !varies(input)).count();
+    let mut inputs = Inputs::default();
+    for &(slot, input) in &emitted.inputs {
+        match input {
+            Input::Constant(bits) => {
+                inputs.constants.push((slot, Val::uniform(f64::from_bits(bits))))
+            }
+            Input::Outer(reg) if carried.registers.contains(&reg) => {
+                inputs.carried.push((slot, reg))
+            }
+            Input::Outer(reg) => inputs.fixed.push((slot, reg)),
+            Input::Count(list) => inputs.counts.push((slot, list)),
+            Input::Counter(reg) => inputs.counter = Some((slot, reg)),
+        }
+    }
     let ops = || emitted.code.iter().map(|(_, instr)| instr.op);
     let grown = accesses.grown_lists(graph);
     let settled = keyed
@@ -216,8 +231,8 @@ fn finish(
         cost: costs.within(TOP),
         least_rounds: costs.least_rounds(),
         runs_down,
-        inputs: emitted.inputs.into(),
-        fixed_inputs,
+        inputs,
+        grown: grown.clone().into(),
         code: emitted.code.into_iter().map(|(_, instr)| instr).collect(),
         steps: std::mem::take(&mut graph.steps).into(),
         chains: carried.chains.into(),

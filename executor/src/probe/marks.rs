@@ -35,6 +35,7 @@ named! {
         DivideExact = "divide.exact": "a quotient or remainder of exact numbers is found in 8 bytes",
         DivideGeneral = "divide.general": "a quotient or remainder of any numbers",
         LoadInPlace = "load.in_place": "a column's cells are themselves an operand",
+        LoadNarrowInPlace = "load.narrow_in_place": "1- or 2-byte cells are themselves an operand",
         LoadWidened = "load.widened": "1- or 2-byte cells load into 4-byte lanes",
         LoadReversed = "load.reversed": "cells load last to first",
         LoadStrided = "load.strided": "cells load at a stride",

@@ -1,7 +1,7 @@
 //! Checks the kernels that compute each lane from the same lane of their operands.
 
 use super::{Checked, Draw, Operand, Results, blank, ends, hold, is_int, plainly};
-use crate::kernels::{self, Divisor};
+use crate::kernels::{self, Divisor, Pass, Summary};
 use crate::plan::{Arith, Compare, Logic};
 
 pub(super) const CHECKS: [fn(&mut Draw) -> Checked; 10] = [
@@ -42,6 +42,15 @@ pub(super) fn run<T: From<i16> + Into<f64>>(lanes: usize, run: impl FnOnce(&mut 
     Results::lanes(out)
 }
 
+pub(super) fn pass<T, S: Summary<T>>(
+    pass: &Pass<T, S>,
+    a: &Operand,
+    b: &Operand,
+    out: &mut [T],
+) -> S::Result {
+    pass.on(a.for_pass(), b.for_pass()).expect("these forms have a kernel").run(out)
+}
+
 fn arith_ints(draw: &mut Draw) -> Checked {
     let op = draw.pick(&[Arith::Add, Arith::Subtract, Arith::Multiply, Arith::Min, Arith::Max]);
     let (lanes, left) = (draw.lanes(), draw.whole(1, INT_MAX));
@@ -50,10 +59,11 @@ fn arith_ints(draw: &mut Draw) -> Checked {
         Arith::Multiply => INT_MAX / left,
         _ => INT_MAX,
     };
-    let (a, b) = (draw.ints_within(lanes, -left, left), draw.ints_within(lanes, -right, right));
+    let (a, b) = (draw.cells_within(lanes, -left, left), draw.cells_within(lanes, -right, right));
+    let b = b.beside(&a);
     let expected = Results::lanes(pairs(&a, &b, |a, b| plainly(op, a, b) + 0.0));
     hold(format_args!("arith_ints {op:?}"), &[&a, &b], expected, |cpu| {
-        run(lanes, |out| kernels::arith_ints(cpu, op, a.as_ints(), b.as_ints(), out))
+        run(lanes, |out| pass(&cpu.passes().ints[op as usize], &a, &b, out))
     })
 }
 
@@ -91,15 +101,18 @@ fn checked_ints(draw: &mut Draw) -> Checked {
 }
 
 fn arith_floats(draw: &mut Draw) -> Checked {
-    let (op, lanes) = (draw.pick(&Arith::ALL), draw.lanes());
-    let (a, b) = (draw.floats(lanes), draw.floats(lanes));
+    let (op, lanes) = (draw.pick(&Arith::ALL[..Arith::Take as usize]), draw.lanes());
+    let a = draw.floats(lanes);
+    let b = draw.floats(lanes).beside(&a);
     let results = pairs(&a, &b, |a, b| plainly(op, a, b));
     let are_finite = results.iter().all(|x| x.is_finite());
+    // The flag may go up for results whose sizes add up to too much.
+    let may_doubt = are_finite && !(2.0 * results.iter().map(|x| x.abs()).sum::<f64>()).is_finite();
     let expected = Results::lanes(results).and("flag", [are_finite]);
     hold(format_args!("arith_floats {op:?}"), &[&a, &b], expected, |cpu| {
         let mut out = blank(lanes);
-        let flag = kernels::arith_floats(cpu, op, a.as_floats(), b.as_floats(), &mut out);
-        Results::lanes(out).and("flag", [flag])
+        let flag = pass(&cpu.passes().floats[op as usize], &a, &b, &mut out);
+        Results::lanes(out).and("flag", [flag || may_doubt])
     })
 }
 
@@ -149,14 +162,15 @@ fn compare(draw: &mut Draw) -> Checked {
         Compare::Equal => a == b,
         Compare::NotEqual => a != b,
     };
-    let (a, b) = (draw.ints(lanes), draw.ints(lanes));
+    let a = draw.cells_within(lanes, !INT_MAX, INT_MAX);
+    let b = draw.cells_within(lanes, !INT_MAX, INT_MAX).beside(&a);
     hold(format_args!("compare_ints {op:?}"), &[&a, &b], counted(pairs(&a, &b, test)), |cpu| {
-        run_counted(lanes, |out| kernels::compare_ints(cpu, op, a.as_ints(), b.as_ints(), out))
+        run_counted(lanes, |out| pass(&cpu.passes().compare_ints[op as usize], &a, &b, out))
     })?;
-    let (a, b) = (draw.floats(lanes), draw.floats(lanes));
+    let a = draw.floats(lanes);
+    let b = draw.floats(lanes).beside(&a);
     hold(format_args!("compare_floats {op:?}"), &[&a, &b], counted(pairs(&a, &b, test)), |cpu| {
-        let (a, b) = (a.as_floats(), b.as_floats());
-        run_counted(lanes, |out| kernels::compare_floats(cpu, op, a, b, out))
+        run_counted(lanes, |out| pass(&cpu.passes().compare_floats[op as usize], &a, &b, out))
     })
 }
 
@@ -169,7 +183,7 @@ fn logic(draw: &mut Draw) -> Checked {
         Logic::AndNot => a == 1.0 && b == 0.0,
     });
     hold(format_args!("logic {op:?}"), &[&a, &b], counted(expected), |cpu| {
-        run_counted(lanes, |out| kernels::logic(cpu, op, a.as_ints(), b.int_values(), out))
+        run_counted(lanes, |out| pass(&cpu.passes().logic[op as usize], &a, &b, out))
     })
 }
 

@@ -3,7 +3,7 @@
 //! Each choice of shape takes a byte, so that a fuzzer can steer it. The bulk of the lanes, and
 //! every choice once the bytes have run out, come from a generator that the bytes have stirred.
 
-use crate::kernels::{Floats, Ints};
+use crate::kernels::{self, Floats, Ints};
 use crate::settings::MAX_LANES;
 
 /// Sizes at which a width, or exactness, ends.
@@ -16,6 +16,8 @@ const ODD_NUMBERS: [f64; 12] =
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Shape {
     Same,
+    Bytes,
+    Shorts,
     Ints,
     Floats,
 }
@@ -26,6 +28,8 @@ pub(super) struct Operand {
     lanes: usize,
     floats: Vec<f64>,
     ints: Vec<i32>,
+    shorts: Vec<i16>,
+    bytes: Vec<u8>,
 }
 
 impl Operand {
@@ -35,7 +39,9 @@ impl Operand {
             floats.fill(first);
         }
         floats.extend([1.0; 3]);
-        Self { shape, lanes, ints: floats.iter().map(|&x| x as i32).collect(), floats }
+        let ints: Vec<_> = floats.iter().map(|&x| x as i32).collect();
+        let (shorts, bytes) = ints.iter().map(|&x| (x as i16, x as u8)).unzip();
+        Self { shape, lanes, floats, ints, shorts, bytes }
     }
 
     pub fn each(values: Vec<f64>) -> Self {
@@ -61,9 +67,28 @@ impl Operand {
     pub fn as_floats(&self) -> Floats<'_> {
         match self.shape {
             Shape::Same => Floats::Same(self.floats[0]),
-            Shape::Ints => Floats::Ints(&self.ints),
+            Shape::Bytes | Shape::Shorts | Shape::Ints => Floats::Ints(&self.ints),
             Shape::Floats => Floats::Each(&self.floats),
         }
+    }
+
+    pub fn for_pass(&self) -> kernels::Operand<'_> {
+        match self.shape {
+            Shape::Same => kernels::Operand::uniform(self.floats[0]),
+            Shape::Bytes => kernels::Operand::each(&self.bytes),
+            Shape::Shorts => kernels::Operand::each(&self.shorts),
+            Shape::Ints => kernels::Operand::each(&self.ints),
+            Shape::Floats => kernels::Operand::each(&self.floats),
+        }
+    }
+
+    /// Itself, with lanes if the other operand has none.
+    pub fn beside(self, other: &Self) -> Self {
+        if self.shape != Shape::Same || other.shape != Shape::Same {
+            return self;
+        }
+        let shape = if super::is_int(self.floats[0]) { Shape::Ints } else { Shape::Floats };
+        Self { shape, ..self }
     }
 
     /// Its value in one lane, or else its first few.
@@ -195,6 +220,16 @@ impl<'a> Draw<'a> {
             0 => Operand::new(Shape::Same, vec![self.whole(lo, hi) as f64; lanes]),
             _ => Operand { shape: Shape::Ints, ..self.wholes(lanes, lo, hi) },
         }
+    }
+
+    /// Integers from `lo` to `hi`, which may be cells of any width.
+    pub fn cells_within(&mut self, lanes: usize, lo: i64, hi: i64) -> Operand {
+        let (shape, least, most) = match self.below(5) {
+            0 => (Shape::Bytes, 0, 255),
+            1 => (Shape::Shorts, -32_768, 32_767),
+            _ => return self.ints_within(lanes, lo, hi),
+        };
+        Operand { shape, ..self.wholes(lanes, lo.max(least), hi.min(most)) }
     }
 
     pub fn ints(&mut self, lanes: usize) -> Operand {

@@ -172,7 +172,7 @@ mod tests {
             .flat_map(|block| block.lines().take_while(|line| *line != "}"))
             .filter_map(|line| line.strip_prefix("    fn ")?.split(['(', '<']).next())
             .collect();
-        assert!(names.contains(&"arith_ints"));
+        assert!(names.contains(&"checked_ints"));
         for name in names {
             assert!(checks.contains(&format!("kernels::{name}(")), "nothing checks `{name}`");
         }

@@ -2,14 +2,23 @@
 
 use std::collections::BTreeMap;
 
-use super::arith::run;
-use super::{Checked, Draw, Operand, Results, blank, hold};
+use super::arith::{pass, run};
+use super::{Checked, Draw, Operand, Results, blank, ends, hold};
 use crate::kernels::{self, Rows, SLACK, Spreading, Stride};
 use crate::lists::index::{MISSING, Slot, home};
 use crate::lists::{Cells, Width};
 
-pub(super) const CHECKS: [fn(&mut Draw) -> Checked; 8] =
-    [lines, widths, packing, integer_columns, float_columns, find_direct, find_hashed, spread];
+pub(super) const CHECKS: [fn(&mut Draw) -> Checked; 9] = [
+    lines,
+    widths,
+    packing,
+    integer_columns,
+    float_columns,
+    runs,
+    find_direct,
+    find_hashed,
+    spread,
+];
 
 const INT_MAX: i64 = i32::MAX as i64;
 
@@ -171,6 +180,36 @@ fn float_columns(draw: &mut Draw) -> Checked {
         let mut column = cells.values().to_vec();
         kernels::store_floats(cpu, &mut column, access.rows(), values.values(), access.mask());
         Results::default().and("cell", column)
+    })
+}
+
+fn runs(draw: &mut Draw) -> Checked {
+    let lanes = draw.lanes();
+    let (mask, every) = (draw.mask(lanes), draw.ints_within(lanes, 1, 1));
+    let mask = draw.pick(&[&mask, &every]);
+    let stored = |cells: &Operand, values: &Operand| -> Vec<f64> {
+        (0..lanes).map(|at| if mask.at(at) == 1.0 { values.at(at) } else { cells.at(at) }).collect()
+    };
+    macro_rules! integers {
+        ($($name:ident: $ty:ty),*) => {$(
+            let (lo, hi) = (<$ty>::MIN.into(), <$ty>::MAX.into());
+            let cells = draw.wholes(lanes, lo, hi);
+            let values = if draw.flag() { draw.wholes(lanes, lo, hi) } else { draw.ints_within(lanes, lo, hi) };
+            let expected = stored(&cells, &values);
+            let range = ends(expected.iter().copied().chain([0.0]));
+            hold(stringify!($name), &[&values, mask], Results::lanes(expected).and("end", range), |cpu| {
+                let mut cells: Vec<_> = cells.values().iter().map(|&x| x as $ty).collect();
+                let range = pass(&cpu.passes().$name, &values, mask, &mut cells);
+                Results::lanes(cells).and("end", [range.lo, range.hi])
+            })?;
+        )*};
+    }
+    integers!(store_bytes: u8, store_shorts: i16, store_ints: i32);
+    let (cells, values) = (draw.floats(lanes), draw.floats(lanes));
+    hold("store_floats", &[&values, mask], Results::lanes(stored(&cells, &values)), |cpu| {
+        let mut cells = cells.values().to_vec();
+        pass(&cpu.passes().store_floats, &values, mask, &mut cells);
+        Results::lanes(cells)
     })
 }
 

@@ -1,0 +1,270 @@
+//! The loop over a plan's instructions, with a short way for each common form of one.
+//!
+//! A short way changes nothing until it knows that it applies. Where it does not, `any_step` runs
+//! the instruction, so a plan's guess at a form can cost time but never change a result.
+
+use super::compute::{Route, is_power_of_two, order_by_range};
+use super::machine::{Machine, Stopped};
+use super::pool::{Form, Lane, Val};
+use crate::kernels::{Count, Finite, Pass, Summary};
+use crate::names::ColumnId;
+use crate::number::Range;
+use crate::plan::{Arith, Compare, Instr, Likely, Logic, Op};
+use crate::probe::{Bug, Mark, Probe};
+
+type Ran = Result<(), Stopped>;
+
+/// A uniform result that is no fault.
+#[inline(always)]
+fn finite(x: f64) -> Option<Val> {
+    let val = Val::uniform(x);
+    (val.range().is_exact() || x.is_finite()).then_some(val)
+}
+
+/// A line with `sign` times a uniform value added, if all stays exact.
+#[inline(always)]
+fn moved(line: &Val, sign: f64, by: &Val) -> Option<Val> {
+    // The top of a range that says nothing is infinite.
+    let moved = line.moved(sign * by.range().hi);
+    (line.is_scalar() && moved.range().is_well_within_exact()).then_some(moved)
+}
+
+impl<P: Probe> Machine<'_, '_, P> {
+    #[inline(never)]
+    pub fn run(&mut self, code: &[Instr]) -> Ran {
+        let mut code = code.iter();
+        while let Some(instr) = code.next() {
+            if P::WATCHES && self.world.probe.sees_passes() && instr.likely != Likely::Block {
+                self.watched_step(instr)?;
+            } else {
+                self.step(instr, &mut code)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs an instruction, and a block's body from what follows. Scalar steps make no call.
+    #[inline(always)]
+    pub fn step(&mut self, instr: &Instr, following: &mut std::slice::Iter<Instr>) -> Ran {
+        self.pool.taken = 0;
+        let (a, b) = (self.operand(instr, 0), self.operand(instr, 1));
+        macro_rules! scalar {
+            ($val:expr) => {
+                if let Some(val) = $val {
+                    self.pool.set_scalar(instr.to, val);
+                    return Ok(());
+                }
+            };
+        }
+        match instr.likely {
+            Likely::AddUniforms => scalar!(finite(a.base() + b.base())),
+            Likely::SubtractUniforms => scalar!(finite(a.base() - b.base())),
+            Likely::MultiplyUniforms => scalar!(finite(a.base() * b.base())),
+            Likely::LinePlusUniform => scalar!(moved(a, 1.0, b)),
+            Likely::UniformPlusLine => scalar!(moved(b, 1.0, a)),
+            Likely::LineMinusUniform => scalar!(moved(a, -1.0, b)),
+            Likely::DenseRows(list) => scalar!(self.live_dense_rows(list, a)),
+            Likely::OrderedRows(list) => scalar!(self.ordered_rows(list, a)),
+            Likely::OneCell(column) if instr.site.is_none() => {
+                scalar!(a.is_uniform().then(|| self.load_one(column, a)))
+            }
+            Likely::Line => return self.line_step(instr),
+            Likely::Add => return self.add_step(instr),
+            Likely::Subtract => return self.subtract_step(instr),
+            Likely::Multiply => return self.multiply_step(instr),
+            Likely::Divide => return self.divide_step(instr),
+            Likely::Extreme(op) => return self.extreme_step(instr, op),
+            Likely::Compare(op) => return self.compare_step(instr, op),
+            Likely::Logic(op) => return self.logic_step(instr, op),
+            Likely::Cells(column, may_be_narrow) => {
+                return self.cells_step(instr, column, may_be_narrow);
+            }
+            Likely::Store(column) => return self.store(instr, column),
+            Likely::Count(var) if self.add_uniform(instr, var).is_some() => return Ok(()),
+            Likely::Passed if a.is_zero() => return Ok(()),
+            Likely::Block => return self.block(instr, following),
+            _ => {}
+        }
+        self.any_step(instr)
+    }
+
+    #[inline(always)]
+    fn block(&mut self, instr: &Instr, following: &mut std::slice::Iter<Instr>) -> Ran {
+        match instr.op {
+            Op::Region { len, is_heavy } => {
+                let (body, rest) = following.as_slice().split_at(len.into());
+                if self.region(instr, body, is_heavy)? {
+                    *following = rest.iter();
+                }
+                Ok(())
+            }
+            Op::Loop(id) => {
+                let (body, rest) =
+                    following.as_slice().split_at(self.plan.loops[usize::from(id)].len.into());
+                *following = rest.iter();
+                self.inner_loop(instr, id, body)
+            }
+            _ => unreachable!("only these are blocks"),
+        }
+    }
+
+    #[inline(never)]
+    fn line_step(&mut self, instr: &Instr) -> Ran {
+        let (a, b) = (self.operand(instr, 0), self.operand(instr, 1));
+        if let Op::Arith(op) = instr.op
+            && a.is_scalar()
+            && b.is_scalar()
+            && !(a.is_uniform() && b.is_uniform())
+            && let Some(line) = self.arith_on_lines(op, a, b)
+        {
+            self.pool.set_scalar(instr.to, line);
+            return Ok(());
+        }
+        self.any_step(instr)
+    }
+
+    #[inline(never)]
+    fn cells_step(&mut self, instr: &Instr, column: ColumnId, may_be_narrow: bool) -> Ran {
+        let rows = self.operand(instr, 0);
+        let Some(view) = self.view(column, rows, may_be_narrow) else {
+            return self.any_step(instr);
+        };
+        if let Some(site) = instr.site {
+            let is_first = self.scratch.lines.seen() & instr.rivals == 0;
+            if !(instr.is_on_one_line && is_first && !self.watches_rows) {
+                return self.any_step(instr);
+            }
+            self.note_line(site.into(), rows);
+        }
+        self.mark(if view.is_narrow() { Mark::LoadNarrowInPlace } else { Mark::LoadInPlace });
+        self.pool.set_unshared(instr.to, view);
+        Ok(())
+    }
+
+    /// Sets an instruction's result by a pass, if that takes the operands as they are.
+    #[inline(always)]
+    fn pass_step<T: Lane, S: Summary<T>>(
+        &mut self,
+        instr: &Instr,
+        pass: &Pass<T, S>,
+        [a, b]: [&Val; 2],
+        range: Range,
+    ) -> Option<S::Result> {
+        let (call, mut out) =
+            (pass.on(a.operand(), b.operand())?, self.pool.spare(self.space.lanes)?);
+        self.pool.set_unshared(instr.to, out.val(range));
+        Some(call.run(out.lanes()))
+    }
+
+    #[inline(always)]
+    fn float_step(
+        &mut self,
+        instr: &Instr,
+        pass: &Pass<f64, Finite>,
+        operands: [&Val; 2],
+        range: Range,
+    ) -> Ran {
+        match self.pass_step(instr, pass, operands, range) {
+            Some(true) => Ok(()),
+            Some(false) => self.mend(instr),
+            None => self.any_step(instr),
+        }
+    }
+
+    #[cold]
+    fn mend(&mut self, instr: &Instr) -> Ran {
+        self.troubled(self.pool.peek(instr.to).own_lanes(), self.pool.peek(instr.mask))
+    }
+
+    #[inline(always)]
+    fn routed_step(&mut self, instr: &Instr, op: Arith) -> Ran {
+        let (operands, passes) = ([self.operand(instr, 0), self.operand(instr, 1)], self.passes);
+        match self.route(op, operands, |this| this.zero_sign(instr)) {
+            Route::Floats(range) => {
+                self.float_step(instr, &passes.floats[op as usize], operands, range)
+            }
+            Route::Ints(range)
+                if self.pass_step(instr, &passes.ints[op as usize], operands, range).is_some() =>
+            {
+                Ok(())
+            }
+            _ => self.any_step(instr),
+        }
+    }
+
+    #[inline(never)]
+    fn add_step(&mut self, instr: &Instr) -> Ran {
+        self.routed_step(instr, Arith::Add)
+    }
+
+    #[inline(never)]
+    fn subtract_step(&mut self, instr: &Instr) -> Ran {
+        self.routed_step(instr, Arith::Subtract)
+    }
+
+    #[inline(never)]
+    fn multiply_step(&mut self, instr: &Instr) -> Ran {
+        self.routed_step(instr, Arith::Multiply)
+    }
+
+    #[inline(never)]
+    fn extreme_step(&mut self, instr: &Instr, op: Arith) -> Ran {
+        match (order_by_range(self.operand(instr, 0), self.operand(instr, 1)), op) {
+            (None, Arith::Min) => self.routed_step(instr, Arith::Min),
+            (None, _) => self.routed_step(instr, Arith::Max),
+            _ => self.any_step(instr),
+        }
+    }
+
+    #[inline(never)]
+    fn divide_step(&mut self, instr: &Instr) -> Ran {
+        let (a, b) = (self.operand(instr, 0), self.operand(instr, 1));
+        let (op, b) =
+            self.as_product(b).map_or((Arith::Divide, *b), |factor| (Arith::Multiply, factor));
+        self.float_step(instr, &self.passes.floats[op as usize], [a, &b], Range::ANY)
+    }
+
+    /// The factor that does what a divisor does, if there is one.
+    #[inline(always)]
+    pub fn as_product(&mut self, divisor: &Val) -> Option<Val> {
+        let is_exact = is_power_of_two(divisor.base()) || self.planted(Bug::DivideByReciprocal);
+        (divisor.is_uniform() && is_exact).then(|| {
+            self.mark(Mark::DivideAsMultiply);
+            Val::uniform(1.0 / divisor.base())
+        })
+    }
+
+    /// Sets an instruction's result by a pass that gives a mask.
+    #[inline(always)]
+    fn mask_step(&mut self, instr: &Instr, pass: &Pass<i32, Count>, [a, b]: [&Val; 2]) -> Ran {
+        let (Some(call), Some(mut out)) =
+            (pass.on(a.operand(), b.operand()), self.pool.spare(self.space.lanes))
+        else {
+            return self.any_step(instr);
+        };
+        let count = call.run(out.lanes());
+        self.pool.set_unshared(instr.to, out.into_mask(count));
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn compare_step(&mut self, instr: &Instr, op: Compare) -> Ran {
+        let (a, b) = (self.operand(instr, 0), self.operand(instr, 1));
+        if let Some(truth) = self.decided(op, a, b) {
+            self.pool.set_unshared(instr.to, Val::exact(truth.into()));
+            return Ok(());
+        }
+        self.mask_step(instr, self.comparison(op, a, b).0, [a, b])
+    }
+
+    #[inline(never)]
+    fn logic_step(&mut self, instr: &Instr, op: Logic) -> Ran {
+        let (a, b) = (self.operand(instr, 0), self.operand(instr, 1));
+        if a.form() == Form::Ints && b.form() == Form::Ints {
+            return self.mask_step(instr, &self.passes.logic[op as usize], [a, b]);
+        }
+        let mask = self.logic(op, a, b);
+        self.set(instr.to, mask);
+        Ok(())
+    }
+}
