@@ -4,7 +4,9 @@
 //! instruction's time. That is sound because only [`Registers::fresh`] makes a [`Reg`], and an
 //! instance runs only the code of the program whose `Registers` made its frame.
 
+use std::marker::PhantomData;
 use std::ops::{Index, IndexMut};
+use std::ptr::NonNull;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct Reg(u32);
@@ -50,7 +52,12 @@ pub(crate) struct Values(Box<[f64]>);
 impl Values {
     #[inline(always)]
     pub fn frame(&mut self) -> Frame<'_> {
-        Frame(&mut self.0)
+        Frame {
+            #[cfg(debug_assertions)]
+            len: self.0.len(),
+            first: NonNull::from(&mut *self.0).cast(),
+            values: PhantomData,
+        }
     }
 
     pub fn get(&self, reg: Reg) -> f64 {
@@ -58,18 +65,38 @@ impl Values {
     }
 }
 
-/// The registers, borrowed for running.
-pub(crate) struct Frame<'a>(&'a mut [f64]);
+/// The registers, borrowed for running. Unless assertions want their number, it is one pointer.
+pub(crate) struct Frame<'a> {
+    first: NonNull<f64>,
+    #[cfg(debug_assertions)]
+    len: usize,
+    values: PhantomData<&'a mut [f64]>,
+}
 
 impl Frame<'_> {
     #[inline(always)]
     pub fn reborrow(&mut self) -> Frame<'_> {
-        Frame(self.0)
+        Frame { ..*self }
+    }
+
+    #[inline(always)]
+    fn at(
+        &self,
+        first: u32,
+        #[cfg_attr(not(debug_assertions), expect(unused))] len: u32,
+    ) -> NonNull<f64> {
+        #[cfg(debug_assertions)]
+        assert!((first + len) as usize <= self.len);
+        // SAFETY: `Registers` made these registers, and the frame has a value for each that it made.
+        unsafe { self.first.add(first as usize) }
     }
 
     #[inline(always)]
     pub fn run(&self, regs: Regs) -> &[f64] {
-        &self.0[regs.first as usize..][..regs.len as usize]
+        // SAFETY: the frame has borrowed the values.
+        unsafe {
+            NonNull::slice_from_raw_parts(self.at(regs.first, regs.len), regs.len as usize).as_ref()
+        }
     }
 }
 
@@ -78,17 +105,15 @@ impl Index<Reg> for Frame<'_> {
 
     #[inline(always)]
     fn index(&self, reg: Reg) -> &f64 {
-        debug_assert!((reg.0 as usize) < self.0.len());
-        // SAFETY: `Registers::fresh` made `reg`, and the frame has a value for each that it made.
-        unsafe { self.0.get_unchecked(reg.0 as usize) }
+        // SAFETY: the frame has borrowed the values.
+        unsafe { self.at(reg.0, 1).as_ref() }
     }
 }
 
 impl IndexMut<Reg> for Frame<'_> {
     #[inline(always)]
     fn index_mut(&mut self, reg: Reg) -> &mut f64 {
-        debug_assert!((reg.0 as usize) < self.0.len());
-        // SAFETY: as for `index`.
-        unsafe { self.0.get_unchecked_mut(reg.0 as usize) }
+        // SAFETY: the frame has borrowed the values, for itself alone.
+        unsafe { self.at(reg.0, 1).as_mut() }
     }
 }

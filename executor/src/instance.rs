@@ -61,6 +61,7 @@ impl<'a, P: Probe> Instance<'a, P> {
             cells: 0,
             batched: 0,
             batches: 0,
+            stack_floor: 0,
             probe,
         };
         let mut instance =

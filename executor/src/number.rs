@@ -14,10 +14,21 @@ pub(crate) fn low_int(x: f64) -> i32 {
     (x + SHIFTER).to_bits() as i32
 }
 
+/// `x` without its fraction, or any number if that is too large. It is one instruction, but does not
+/// vectorise.
+#[inline(always)]
+pub(crate) fn truncated(x: f64) -> i64 {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has SSE2.
+    return unsafe { std::arch::x86_64::_mm_cvttsd_si64(std::arch::x86_64::_mm_set_sd(x)) };
+    #[cfg(not(target_arch = "x86_64"))]
+    return x as i64;
+}
+
 /// `x` as a 4-byte integer, if that loses nothing but the sign of a zero.
 #[inline(always)]
 pub(crate) fn as_int(x: f64) -> Option<i32> {
-    let int = low_int(x);
+    let int = truncated(x) as i32;
     (f64::from(int) == x).then_some(int)
 }
 
@@ -31,6 +42,12 @@ pub(crate) fn floor(x: f64) -> f64 {
     if x.abs() < ALL_WHOLE { below.copysign(x) } else { x }
 }
 
+/// [`floor`] where there is only one number to do.
+#[inline(always)]
+pub(crate) fn floor_of_one(x: f64) -> f64 {
+    if x > 0.0 && x < EXACT { truncated(x) as f64 } else { floor(x) }
+}
+
 /// Whether `x` has no fraction.
 #[inline(always)]
 pub(crate) fn is_whole(x: f64) -> bool {
@@ -40,24 +57,29 @@ pub(crate) fn is_whole(x: f64) -> bool {
 /// Whether `x` may bound a counted loop.
 #[inline(always)]
 pub(crate) fn is_bound(x: f64) -> bool {
-    is_whole(x) && x.abs() <= EXACT
+    as_int(x).is_some() || floor(x) == x && x.abs() <= EXACT
+}
+
+/// `a % b`, if both are whole and below 2^62, `a` is not negative and `b` is positive.
+#[inline(always)]
+pub(crate) fn natural_remainder(a: f64, b: f64) -> Option<f64> {
+    let (x, y) = (truncated(a), truncated(b));
+    (x as f64 == a && y as f64 == b && (x | y) >> 62 == 0 && y != 0)
+        .then(|| (x as u64 % y as u64) as i64 as f64)
 }
 
 /// `a % b`, with the sign of `b`.
 #[inline(always)]
 pub(crate) fn remainder(a: f64, b: f64) -> f64 {
-    // For whole numbers of this size all but the quotient is exact, and its nearest whole number
-    // leaves less than `b` either way.
-    const SMALL: f64 = EXACT / 4.0;
-    let nearest = |x: f64| (x + SHIFTER) - SHIFTER;
-    if a.abs() < SMALL && 0.0 < b && b < SMALL && nearest(a) == a && nearest(b) == b {
-        let near = a - nearest(a / b) * b;
-        return near + if near < 0.0 { b } else { 0.0 };
-    }
-    general_remainder(a, b)
+    natural_remainder(a, b).unwrap_or_else(|| general_remainder(a, b))
 }
 
+#[inline(never)]
 fn general_remainder(a: f64, b: f64) -> f64 {
+    // The library's remainder is ten times as slow as that of two integers.
+    if let (Some(a), Some(b @ 1..)) = (as_int(a), as_int(b)) {
+        return a.rem_euclid(b).into();
+    }
     let r = a % b;
     if r == 0.0 {
         0f64.copysign(b)
@@ -159,7 +181,11 @@ mod tests {
     fn floor_is_the_standard_one() {
         let sizes = [0.0, 1e-300, 0.5, 1.0, 1.5, 2.5, EXACT / 2.0 - 0.5, EXACT / 2.0 + 1.0, 1e300];
         for x in sizes.into_iter().flat_map(|x| [x, -x]) {
-            assert_eq!(floor(x).to_bits(), x.floor().to_bits(), "{x}");
+            assert_eq!(
+                [floor(x), floor_of_one(x)].map(f64::to_bits),
+                [x.floor().to_bits(); 2],
+                "{x}"
+            );
         }
     }
 

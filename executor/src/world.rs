@@ -27,6 +27,8 @@ pub(crate) struct World<'a, P> {
     /// Rounds done in two or more lanes, and kept.
     pub batched: u64,
     pub batches: u64,
+    /// How far down the stack scalar code may go.
+    pub stack_floor: usize,
     pub probe: P,
 }
 

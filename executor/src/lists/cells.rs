@@ -98,6 +98,22 @@ macro_rules! each_width {
 }
 pub(crate) use each_width;
 
+/// As [`each_width`], by tests, the commonest width first. For one cell, a jump table would cost a
+/// second dispatch; the fences make no code, but keep the compiler from building one.
+macro_rules! each_width_by_tests {
+    ($cells:expr, $v:ident => $body:expr) => {{
+        use std::sync::atomic::{Ordering::SeqCst, compiler_fence};
+        if let Cells::Eight($v) = $cells {
+            $body
+        } else if let ((), Cells::Four($v)) = (compiler_fence(SeqCst), $cells) {
+            $body
+        } else {
+            each_width!($cells, $v => $body)
+        }
+    }};
+}
+pub(super) use each_width_by_tests;
+
 /// Like [`each_width`], for two that have the same width.
 macro_rules! both_widths {
     ($pair:expr, $a:ident, $b:ident => $body:expr) => {
@@ -144,16 +160,7 @@ impl Cells {
         fn number<T: Cell>(cell: &T) -> f64 {
             (*cell).into()
         }
-        // Tests, commonest first: as a jump table these would cost a second dispatch.
-        if let Self::Eight(cells) = self {
-            cells.get(row).copied()
-        } else if let Self::Four(cells) = self {
-            cells.get(row).map(number)
-        } else if let Self::One(cells) = self {
-            cells.get(row).map(number)
-        } else {
-            each_width!(self, v => v.get(row).map(number))
-        }
+        each_width_by_tests!(self, v => v.get(row).map(number))
     }
 
     /// Cuts the cells off at `len`, or fills them up to it with zeros.

@@ -19,7 +19,7 @@ pub(crate) use column::Column;
 pub(crate) use index::{Index, MISSING};
 pub(crate) use order::Visit;
 
-use crate::number::{as_int, low_int};
+use crate::number::as_int;
 use crate::probe::{Bug, Mark, Probe};
 use directory::Directory;
 use ranks::Ranks;
@@ -106,12 +106,24 @@ impl List {
     #[inline(always)]
     pub fn find(&mut self, key: f64, probe: &mut impl Probe) -> Option<usize> {
         if self.shape.order == Order::Dense {
-            let int = low_int(key);
-            let position = index::offset(int, self.shape.first);
-            (f64::from(int) == key && position < self.count()).then(|| self.shape.head + position)
+            self.dense_row(key)
         } else {
             self.look_up(key, probe)
         }
+    }
+
+    /// The row of a key, if the list is dense and has it.
+    #[inline(always)]
+    pub fn dense_row(&self, key: f64) -> Option<usize> {
+        let position = index::offset(as_int(key)?, self.shape.first);
+        (self.shape.order == Order::Dense && position < self.count())
+            .then(|| self.shape.head + position)
+    }
+
+    /// The live rows, if they are in the order of their positions.
+    #[inline(always)]
+    pub fn ordered_rows(&self) -> Option<std::ops::Range<usize>> {
+        (!self.order_is_loose()).then(|| self.shape.rows())
     }
 
     #[inline(never)]

@@ -9,7 +9,8 @@ use lockstep_syntax::{
 };
 use rustc_hash::FxHashMap;
 
-use super::code::{Code, Counter, LoopId, Op, Target};
+use super::code::{Code, Counter, LoopId, Target};
+use super::ops::Op;
 use crate::frame::Reg;
 use crate::lists::Visit;
 use crate::loaded::Tables;
@@ -18,6 +19,9 @@ use crate::names::{
 };
 use crate::plan;
 use crate::probe::{Bug, Probe};
+
+/// The most instructions that run without a jump, and so without a look at the stack.
+const MOST_STRAIGHT: usize = 128;
 
 /// Jumps that wait for their target.
 pub(super) type Jumps = Vec<usize>;
@@ -64,6 +68,10 @@ impl<'a, P: Probe> Compiler<'a, P> {
     }
 
     pub(super) fn emit(&mut self, op: Op, at: Span) -> usize {
+        if (self.ops.len() + 1).is_multiple_of(MOST_STRAIGHT) {
+            self.ops.push(Op::Jump(Target::at(self.ops.len() + 1)));
+            self.spans.push(at);
+        }
         self.ops.push(op);
         self.spans.push(at);
         self.ops.len() - 1
@@ -78,7 +86,7 @@ impl<'a, P: Probe> Compiler<'a, P> {
     }
 
     fn here(&self) -> Target {
-        self.ops.len() as Target
+        Target::at(self.ops.len())
     }
 
     /// Makes jumps land on the next instruction.
@@ -141,7 +149,7 @@ impl<'a, P: Probe> Compiler<'a, P> {
                     let mut skip = self.branch(test, false);
                     self.block(then);
                     if !has_no_else {
-                        let end = self.emit(Op::Jump(0), at);
+                        let end = self.emit(Op::Jump(Target::OPEN), at);
                         self.land(std::mem::replace(&mut skip, vec![end]));
                         self.block(otherwise);
                     }
@@ -152,7 +160,7 @@ impl<'a, P: Probe> Compiler<'a, P> {
                 self.repeat(Loop::of_statement(&stmt.kind, at).expect("it is a loop"));
             }
             StmtKind::Break => {
-                let jump = self.emit(Op::Jump(0), at);
+                let jump = self.emit(Op::Jump(Target::OPEN), at);
                 self.breaks.push(jump);
             }
             StmtKind::Require(test) => {
@@ -240,7 +248,7 @@ impl<'a, P: Probe> Compiler<'a, P> {
         }
 
         let outer_breaks = std::mem::take(&mut self.breaks);
-        let enter = self.emit(Op::Jump(0), at);
+        let enter = self.emit(Op::Jump(Target::OPEN), at);
         let top = self.here();
         match the_loop.head {
             Head::Count(..) => self.round(the_loop, total, seen),
@@ -274,7 +282,7 @@ impl<'a, P: Probe> Compiler<'a, P> {
             let holds = self.branch(test, true);
             self.aim(holds, top);
         } else {
-            self.ops[enter] = Op::Enter(counter, batched, 0);
+            self.ops[enter] = Op::Enter(counter, batched, Target::OPEN);
             self.emit(Op::Next(counter, top), at);
             self.land([enter]);
         }
@@ -282,7 +290,7 @@ impl<'a, P: Probe> Compiler<'a, P> {
         self.land(breaks);
 
         if folding.is_some_and(|folding| folding.needs_value) {
-            let has_value = self.emit(Op::JumpNotEqual(seen, zero, 0), at);
+            let has_value = self.emit(Op::JumpNotEqual(seen, zero, Target::OPEN), at);
             self.fail_unless([has_value], FaultKind::NotFound, at);
         }
         total
