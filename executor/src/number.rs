@@ -162,6 +162,12 @@ impl Range {
         Self { lo: min(self.lo, other.lo), hi: max(self.hi, other.hi) }
     }
 
+    /// What two ranges of the same numbers say together.
+    #[inline(always)]
+    pub(crate) fn within_both(self, other: Self) -> Self {
+        Self { lo: max(self.lo, other.lo), hi: min(self.hi, other.hi) }
+    }
+
     #[inline(always)]
     pub(crate) fn magnitude(self) -> f64 {
         max(-self.lo, self.hi)

@@ -80,6 +80,7 @@ mod moves;
 mod ordered;
 mod passes;
 mod summaries;
+mod tally;
 
 pub(crate) use arith::*;
 pub use check::check_kernels;
@@ -87,6 +88,7 @@ pub(crate) use moves::*;
 pub(crate) use ordered::*;
 pub(crate) use passes::{Count, Finite, Form, Lane, Operand, Pass, Passes, Summary};
 pub(crate) use summaries::*;
+pub(crate) use tally::*;
 
 use crate::settings::Level;
 
@@ -217,4 +219,10 @@ fn trouble(x: f64) -> u64 {
 #[inline(always)]
 fn floor(x: f64, has_instruction: bool) -> f64 {
     if has_instruction { x.floor() } else { crate::number::floor(x) }
+}
+
+/// Keeps the compiler from vectorising the loop that this is in, or joining the tests around it. It makes no code.
+#[inline(always)]
+fn as_written() {
+    std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
 }

@@ -38,6 +38,28 @@ static PLACES: [[u8; 8]; 256] = {
     table
 };
 
+/// Whether every row is one of the first `len`. One vector pass spares each lane its own check.
+#[inline(always)]
+pub(super) fn are_below(rows: &[i32], len: usize) -> bool {
+    let mut most = 0;
+    for &row in rows {
+        most = most.max(row as u32);
+    }
+    (most as usize) < len
+}
+
+impl Stride {
+    /// The first `lanes` rows. It panics unless they are all below `len`.
+    #[inline(always)]
+    fn rows(self, lanes: usize, len: usize) -> impl Iterator<Item = usize> {
+        let row = move |lane: usize| self.first as i128 + self.stride as i128 * lane as i128;
+        assert!(
+            lanes == 0 || [0, lanes - 1].iter().all(|&lane| (0..len as i128).contains(&row(lane)))
+        );
+        (0..lanes).map(move |lane| row(lane) as usize)
+    }
+}
+
 #[inline(always)]
 fn read<T: Copy, U>(cells: &[T], rows: Rows, out: &mut [U], convert: impl Fn(T) -> U) {
     let lanes = out.len();
@@ -53,11 +75,18 @@ fn read<T: Copy, U>(cells: &[T], rows: Rows, out: &mut [U], convert: impl Fn(T) 
                 *out = convert(cell);
             }
         }
-        Rows::Line(Stride { first, stride }) => {
-            let mut row = first;
-            for out in out {
-                *out = convert(cells[row]);
-                row = row.wrapping_add_signed(stride);
+        Rows::Line(line) => {
+            for (out, row) in out.iter_mut().zip(line.rows(lanes, cells.len())) {
+                super::as_written();
+                // SAFETY: `Stride::rows` has checked the rows.
+                *out = convert(unsafe { *cells.get_unchecked(row) });
+            }
+        }
+        Rows::Each(rows) if are_below(rows, cells.len()) => {
+            for (out, &row) in out.iter_mut().zip(rows) {
+                super::as_written();
+                // SAFETY: `are_below` has checked the rows.
+                *out = convert(unsafe { *cells.get_unchecked(row as u32 as usize) });
             }
         }
         Rows::Each(rows) => {
@@ -89,11 +118,16 @@ fn write<T: Copy, U: Copy>(
                 put(&mut run[lanes - 1 - at], at);
             }
         }
-        Rows::Line(Stride { first, stride }) => {
-            let mut row = first;
-            for at in 0..lanes {
-                put(&mut cells[row], at);
-                row = row.wrapping_add_signed(stride);
+        Rows::Line(line) => {
+            for (at, row) in (0..lanes).zip(line.rows(lanes, cells.len())) {
+                // SAFETY: `Stride::rows` has checked the rows.
+                put(unsafe { cells.get_unchecked_mut(row) }, at);
+            }
+        }
+        Rows::Each(rows) if are_below(rows, cells.len()) => {
+            for (at, &row) in rows[..lanes].iter().enumerate() {
+                // SAFETY: `are_below` has checked the rows.
+                put(unsafe { cells.get_unchecked_mut(row as u32 as usize) }, at);
             }
         }
         Rows::Each(rows) => {
@@ -216,14 +250,19 @@ kernel! {
         let (lanes, bits, wrap) = (out.len(), table.len().ilog2(), table.len() - 1);
         let (tags, homes) = (&tags[..lanes], &mut homes[..lanes]);
         map2(tags, 0, homes, |tag, _| home(tag, bits) as i32);
-        for (out, &home) in out.iter_mut().zip(&*homes) {
-            *out = table[home as usize & wrap].row;
+        let (found, out) = (&mut waiting[..lanes], &mut out[..lanes]);
+        for at in 0..lanes {
+            super::as_written();
+            Slot { tag: found[at], row: out[at] } = table[homes[at] as usize & wrap];
+        }
+        for at in 0..lanes {
+            found[at] = ((found[at] != tags[at]) & (out[at] != MISSING)).into();
         }
         let mut count = 0;
         for at in 0..lanes {
-            let slot = table[homes[at] as usize & wrap];
+            let goes_on = waiting[at] as usize;
             waiting[count] = at as i32;
-            count += usize::from((slot.tag != tags[at]) & (slot.row != MISSING));
+            count += goes_on;
         }
         let mut distance = 0;
         while count > 0 {
@@ -240,34 +279,49 @@ kernel! {
     /// Gives the rounds of `trips` inner loops a lane each, from where `progress` stands, until
     /// `lanes` are full. Both results have room for the [`SLACK`].
     fn spread(from: Ints, trips: &[i32], progress: &mut Spreading, lanes: usize, parents: &mut [i32], rounds: &mut [i32]) -> Chunk {
-        let (mut filled, mut is_run, mut expected) = (0, true, None);
-        let Spreading { mut lane, mut done } = *progress;
-        while lane < trips.len() && filled < lanes {
-            let count = ((trips[lane] - done) as usize).min(lanes - filled);
-            let first = from.get(lane).wrapping_add(done);
-            // A whole block costs less than a branch on how much of it is needed.
-            let mut offset = 0;
-            loop {
-                let start = first.wrapping_add(offset as i32);
-                parents[filled + offset..][..SLACK].fill(lane as i32);
-                rounds[filled + offset..][..SLACK].copy_from_slice(&std::array::from_fn::<_, SLACK, _>(|at| start.wrapping_add(at as i32)));
-                offset += SLACK;
-                if offset >= count {
-                    break;
-                }
-            }
-            if count > 0 {
-                is_run &= expected.is_none_or(|expected| expected == first);
-                expected = Some(first.wrapping_add(count as i32));
-            }
-            (filled, done) = (filled + count, done + count as i32);
-            if done == trips[lane] {
-                (lane, done) = (lane + 1, 0);
+        typed!(spread_from(from, trips, progress, lanes, parents, rounds); from: Ints)
+    }
+}
+
+#[inline(always)]
+fn spread_from(
+    from: impl Source<i32>,
+    trips: &[i32],
+    progress: &mut Spreading,
+    lanes: usize,
+    parents: &mut [i32],
+    rounds: &mut [i32],
+) -> Chunk {
+    let (parents, rounds) = (&mut parents[..lanes + SLACK], &mut rounds[..lanes + SLACK]);
+    let (from, Spreading { mut lane, mut done }, mut filled) =
+        (from.first(trips.len()), *progress, 0);
+    while lane < trips.len() && filled < lanes {
+        let (end, mut next) =
+            (filled + (trips[lane] - done) as u32 as usize, from.at(lane).wrapping_add(done));
+        // A whole block costs less than a branch on how much of it is needed.
+        let mut at = filled;
+        loop {
+            parents[at..][..SLACK].fill(lane as i32);
+            rounds[at..][..SLACK].copy_from_slice(&std::array::from_fn::<_, SLACK, _>(|at| {
+                next.wrapping_add(at as i32)
+            }));
+            (at, next) = (at + SLACK, next.wrapping_add(SLACK as i32));
+            if at >= end || at >= lanes {
+                break;
             }
         }
-        *progress = Spreading { lane, done };
-        Chunk { lanes: filled, is_run }
+        if end > lanes {
+            (done, filled) = (done + (lanes - filled) as i32, lanes);
+            break;
+        }
+        (lane, done, filled) = (lane + 1, 0, end);
     }
+    *progress = Spreading { lane, done };
+    let (mut strays, mut expected) = (0, rounds[0]);
+    for &round in &rounds[..filled] {
+        (strays, expected) = (strays | round ^ expected, expected.wrapping_add(1));
+    }
+    Chunk { lanes: filled, is_run: strays == 0 }
 }
 
 /// How far a spread has come: the outer lane, and how many of its rounds have had a lane.

@@ -7,7 +7,7 @@
 
 use std::marker::PhantomData;
 
-use super::{Cpu, floor};
+use super::{Cpu, as_written, floor};
 use crate::lists::Cell;
 use crate::number::Range;
 use crate::plan::{Arith, Compare, Logic};
@@ -358,12 +358,6 @@ unsafe fn pass<F: Operation, A: Held, B: Held>(
     // SAFETY: the block ends with the lanes.
     unsafe { block::<F, A, B, BLOCK>(operands, last, are_new, &mut parts) };
     F::Summary::word(parts)
-}
-
-/// Keeps the compiler from vectorising the loop that this is in. It makes no code.
-#[inline(always)]
-fn as_written() {
-    std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
 }
 
 /// A vector level.

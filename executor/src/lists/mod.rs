@@ -9,9 +9,11 @@ mod cells;
 mod column;
 mod directory;
 pub(crate) mod index;
+mod keys;
 mod order;
 mod pages;
 mod ranks;
+mod saved;
 mod undo;
 
 pub(crate) use cells::{Cell, Cells, Width, each_width};
@@ -211,46 +213,6 @@ impl List {
         self.columns[self.key.expect("the list is keyed")].push(key, probe);
         self.shape.end += 1;
         self.enter(row, key);
-    }
-
-    /// Gives new keys the next rows, up to the first that is there already: an error is its index.
-    /// The caller brings the other columns up to them.
-    pub fn insert_keys(&mut self, mut keys: &[f64], probe: &mut impl Probe) -> Result<(), usize> {
-        let count = keys.len();
-        while let Some(&key) = keys.first() {
-            if self.has(key, probe) {
-                return Err(count - keys.len());
-            }
-            self.insert_key(key, probe);
-            keys = &keys[1..];
-            if self.order_is_loose() && self.ranks.is_none() {
-                keys = &keys[self.insert_loose_keys(&keys[..keys.len().min(64)], probe)..];
-            }
-        }
-        Ok(())
-    }
-
-    /// Inserts keys in a loose list for as long as they are new and the index has room. Returns
-    /// how many.
-    fn insert_loose_keys(&mut self, keys: &[f64], probe: &mut impl Probe) -> usize {
-        let (Some(index), Some(field)) = (&mut self.index, self.key) else { return 0 };
-        if let Index::Hashed { slots, .. } = index {
-            // Reading their slots first lets the cache misses overlap.
-            let rows = keys
-                .iter()
-                .map(|&key| slots[index::home(index::tag(key), slots.len().ilog2())].row);
-            std::hint::black_box(rows.fold(0, |any, row| any | row));
-        }
-        let (column, start) = (&mut self.columns[field], self.shape.end);
-        for key in keys.iter().map(|key| key + 0.0) {
-            if index.find(key, &column.cells) != MISSING || !index.insert(key, self.shape.end) {
-                break;
-            }
-            column.push(key, probe);
-            self.shape.end += 1;
-        }
-        self.disorder += self.shape.end - start;
-        self.shape.end - start
     }
 
     /// Whether the list stays dense if `key` is its next. An empty list starts there.

@@ -18,6 +18,20 @@ pub(super) fn collect<T>(items: impl ExactSizeIterator<Item = T>) -> Vec<T> {
     collected
 }
 
+/// Has the cache fetch something that will soon be used.
+#[inline(always)]
+pub(crate) fn prefetch<T>(item: &T) {
+    // SAFETY: every x86-64 has SSE.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(
+            std::ptr::from_ref(item).cast(),
+        )
+    };
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = item;
+}
+
 #[cold]
 fn grow<T>(items: &mut Vec<T>, more: usize) {
     items.reserve(more);

@@ -5,8 +5,17 @@ use super::{Checked, Draw, Operand, Results, blank, ends, hold, plainly};
 use crate::kernels::{self, Congruence, JOINED, Step};
 use crate::plan::{Arith, Combine};
 
-pub(super) const CHECKS: [fn(&mut Draw) -> Checked; 6] =
-    [folds, joined_sums, scan_ints, jump_ahead, tally_floats, tally_ints];
+pub(super) const CHECKS: [fn(&mut Draw) -> Checked; 9] = [
+    folds,
+    joined_sums,
+    scan_ints,
+    scan_clamped,
+    jump_ahead,
+    tally_floats,
+    tally_ints,
+    tally_runs,
+    interleave,
+];
 
 const INT_MAX: i64 = i32::MAX as i64;
 
@@ -123,6 +132,21 @@ fn scan_ints(draw: &mut Draw) -> Checked {
     })
 }
 
+fn scan_clamped(draw: &mut Draw) -> Checked {
+    let (lanes, most) = (draw.lanes(), INT_MAX / 2);
+    let [terms, floors, ceilings] = [(); 3].map(|()| draw.wholes(lanes, -most, most));
+    let start = draw.whole(-most, most) as i32;
+    let expected = (0..lanes).scan(f64::from(start), |x, at| {
+        *x = (*x + terms.at(at)).max(floors.at(at)).min(ceilings.at(at));
+        Some(*x)
+    });
+    let operands = [&terms, &floors, &ceilings];
+    let [terms, floors, ceilings] = operands.map(Operand::int_values);
+    hold(format_args!("scan_clamped from {start}"), &operands, Results::lanes(expected), |cpu| {
+        run(lanes, |out| kernels::scan_clamped(cpu, terms, floors, ceilings, start, out))
+    })
+}
+
 fn jump_ahead(draw: &mut Draw) -> Checked {
     let (lanes, modulus) = (draw.lanes() + 1, draw.whole(1, 1 << 32));
     let [factor, addend, start] = [(); 3].map(|()| draw.whole(0, modulus - 1) as u64);
@@ -137,12 +161,12 @@ fn jump_ahead(draw: &mut Draw) -> Checked {
     })
 }
 
-fn tallied<T: Into<f64>>(cells: Vec<T>, olds: Vec<T>, ends: [f64; 2]) -> Results {
-    Results::lanes(olds).and("cell", cells).and("end", ends.map(|end| end + 0.0))
+fn tallied<T: Into<f64>>(cells: Vec<T>, olds: Vec<T>) -> Results {
+    Results::lanes(olds).and("cell", cells)
 }
 
-/// What a tally gives when `olds` lanes want what they found; nothing if a step faults.
-fn tally_plainly(drawn: &[Drawn], cells: &Operand, olds: usize) -> Results {
+/// What a tally leaves, what `olds` lanes find, and all that it writes; nothing if a step faults.
+fn tally_plainly(drawn: &[Drawn], cells: &Operand, olds: usize) -> Option<[Vec<f64>; 3]> {
     let (mut cells, mut found, mut written) = (cells.values().to_vec(), Vec::new(), vec![0.0]);
     for lane in 0..drawn[0].operand.values().len() {
         let row = |step: &Drawn| usize::try_from(step.rows.int_values()[lane]).ok();
@@ -157,21 +181,55 @@ fn tally_plainly(drawn: &[Drawn], cells: &Operand, olds: usize) -> Results {
         }
     }
     found.truncate(olds);
-    let are_finite = written.iter().all(|x| x.is_finite());
-    if are_finite { tallied(cells, found, ends(written)) } else { Results::default() }
+    written.iter().all(|x| x.is_finite()).then_some([cells, found, written])
+}
+
+/// The first step alone, as the kernels for one operation take it.
+fn simplified(mut drawn: Vec<Drawn>, op: Arith) -> [Drawn; 1] {
+    let step = drawn.swap_remove(0);
+    let mask = Operand::each(vec![1.0; step.mask.values().len()]);
+    [Drawn { combine: Combine { op, flipped: false }, mask, ..step }]
 }
 
 fn tally_floats(draw: &mut Draw) -> Checked {
     let (lanes, len) = (draw.lanes(), draw.lanes());
     let (drawn, cells) = (Drawn::several(draw, lanes, len), draw.floats(len));
     let (olds, (steps, combines, operands)) = (draw.pick(&[0, lanes]), parts(&drawn));
-    let expected = tally_plainly(&drawn, &cells, olds);
-    hold(format_args!("tally_floats {combines:?}"), &operands, expected, |cpu| {
+    let expected = |drawn: &[Drawn]| {
+        tally_plainly(drawn, &cells, olds)
+            .map_or_else(Results::default, |[cells, found, _]| tallied(cells, found))
+    };
+    hold(format_args!("tally_any_floats {combines:?}"), &operands, expected(&drawn), |cpu| {
         let (mut cells, mut olds) = (cells.values().to_vec(), blank(olds));
-        match kernels::tally_floats(cpu, &steps, &mut cells, lanes, &mut olds) {
-            Some((lo, hi)) => tallied(cells, olds, [lo, hi]),
-            None => Results::default(),
+        match kernels::tally_any_floats(cpu, &steps, &mut cells, lanes, &mut olds) {
+            true => tallied(cells, olds),
+            false => Results::default(),
         }
+    })?;
+
+    let op = draw.pick(&COMMON);
+    let one @ [Drawn { operand, rows, .. }] = &simplified(drawn, op);
+    let size = operand.values().iter().fold(0f64, |size, x| size.max(x.abs()));
+    // Between these sizes the answer may be either.
+    if !(1e289..1e291).contains(&size) {
+        hold("are_modest", &[operand], Results::one(size < 1e290), |cpu| {
+            Results::one(kernels::are_modest(cpu, operand.values()))
+        })?;
+    }
+    if size >= 1e291 {
+        return Ok(());
+    }
+    hold(format_args!("tally_floats {op:?}"), &[operand, rows], expected(one), |cpu| {
+        let (mut cells, mut olds) = (cells.values().to_vec(), blank(olds));
+        kernels::tally_floats(
+            cpu,
+            op,
+            &mut cells,
+            rows.int_values(),
+            operand.as_floats(),
+            &mut olds,
+        );
+        tallied(cells, olds)
     })
 }
 
@@ -181,24 +239,67 @@ fn tally_ints(draw: &mut Draw) -> Checked {
     drawn.iter_mut().for_each(|step| step.combine.op = draw.pick(&COMMON));
     let is_sum = drawn.iter().any(|step| matches!(step.combine.op, Arith::Add | Arith::Subtract));
     let most = room(is_sum, lanes * drawn.len());
-    drawn.iter_mut().for_each(|step| step.operand = draw.ints_within(lanes, -most, most));
+    drawn.iter_mut().for_each(|step| {
+        step.operand = if draw.flag() {
+            draw.wholes(lanes, -most, most)
+        } else {
+            draw.ints_within(lanes, -most, most)
+        }
+    });
     let (cells, olds) = (draw.wholes(len, -most, most), draw.pick(&[0, lanes]));
     let (steps, combines, operands) = parts(&drawn);
-    let expected = tally_plainly(&drawn, &cells, olds);
+    let [left, found, written] = tally_plainly(&drawn, &cells, olds).expect("nothing overflows");
+    let expected = tallied(left, found).and("end", ends(written));
     hold(format_args!("tally_any_ints {combines:?}"), &operands, expected, |cpu| {
         let (mut cells, mut olds) = (cells.int_values().to_vec(), blank(olds));
         let range = kernels::tally_any_ints(cpu, &steps, &mut cells, lanes, &mut olds);
-        tallied(cells, olds, [range.lo, range.hi])
+        tallied(cells, olds).and("end", [range.lo + 0.0, range.hi + 0.0])
     })?;
 
-    let step = &mut drawn[0];
-    (step.combine.flipped, step.mask) = (false, Operand::each(vec![1.0; lanes]));
-    let (Drawn { combine: Combine { op, .. }, operand, rows, .. }, one) = (&drawn[0], &drawn[..1]);
-    let expected = tally_plainly(one, &cells, olds);
+    let op = combines[0].op;
+    let one @ [Drawn { operand, rows, .. }] = &simplified(drawn, op);
+    let [left, found, _] = tally_plainly(one, &cells, olds).expect("nothing overflows");
+    let [lo, hi] = ends(cells.values().iter().copied());
+    let [least, greatest] = ends(left.iter().chain(&found).copied());
+    let expected = tallied(left, found).and("range holds", [true]);
     hold(format_args!("tally_ints {op:?}"), &[operand, rows], expected, |cpu| {
         let (mut cells, mut olds) = (cells.int_values().to_vec(), blank(olds));
-        let (rows, operand) = (rows.int_values(), operand.as_ints());
-        let range = kernels::tally_ints(cpu, *op, &mut cells, rows, operand, &mut olds);
-        tallied(cells, olds, [range.lo, range.hi])
+        let (rows, operand) = (rows.int_values(), operand.as_floats());
+        let range = kernels::tally_ints(cpu, op, &mut cells, rows, operand, &mut olds);
+        let holds = range.lo.min(lo) <= least && greatest <= range.hi.max(hi);
+        tallied(cells, olds).and("range holds", [holds])
+    })
+}
+
+fn tally_runs(draw: &mut Draw) -> Checked {
+    let (lanes, len) = (draw.lanes(), 1 + draw.below(40));
+    let mut rows = draw.many(lanes, |draw| draw.below(len) as f64);
+    rows.sort_by(f64::total_cmp);
+    let operand = Operand::each(draw.many(lanes, |draw| draw.between(-9000, 9000) as f64 / 7.0));
+    let operand = if draw.flag() { operand } else { draw.ints(lanes) };
+    let (mask, cells) = (Operand::each(vec![1.0; lanes]), draw.floats(len));
+    let one = [Drawn { combine: Combine::ADD, operand, mask, rows: Operand::each(rows) }];
+    let ([left, ..], [Drawn { operand, rows, .. }]) =
+        (tally_plainly(&one, &cells, 0).expect("they are modest"), &one);
+    hold("tally_runs", &[operand, rows], Results::lanes(left), |cpu| {
+        let mut cells = cells.values().to_vec();
+        kernels::tally_runs(cpu, &mut cells, rows.int_values(), operand.as_floats());
+        Results::lanes(cells)
+    })
+}
+
+fn interleave(draw: &mut Draw) -> Checked {
+    let lanes = draw.lanes();
+    let (drawn, first) = (Drawn::several(draw, lanes, 50), draw.below(lanes));
+    let in_order = || (first..lanes).flat_map(|lane| drawn.iter().map(move |step| (step, lane)));
+    let rows = in_order()
+        .map(|(step, lane)| if step.mask.at(lane) == 1.0 { step.rows.at(lane) } else { -1.0 });
+    let expected =
+        Results::lanes(rows).and("operand", in_order().map(|(step, lane)| step.operand.at(lane)));
+    let ((steps, _, operands), len) = (parts(&drawn), in_order().count());
+    hold("interleave", &operands, expected, |cpu| {
+        let (mut rows, mut operands) = (blank(len), blank(len));
+        kernels::interleave(cpu, &steps, first, &mut rows, &mut operands);
+        Results::lanes(rows).and("operand", operands)
     })
 }
