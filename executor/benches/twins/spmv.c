@@ -22,6 +22,7 @@ int main(void) {
             for (int at = from[row]; at < from[row + 1]; at++) dot += value[at] * xs[column[at]];
             ys[row] += dot;
         }
+        xs[pass] = 10;
     }
     stop();
     answer("answer", sum(ys, n));

@@ -76,6 +76,7 @@ macro_rules! specialised {
 
 mod arith;
 mod check;
+mod find;
 mod moves;
 mod ordered;
 mod passes;
@@ -84,6 +85,7 @@ mod tally;
 
 pub(crate) use arith::*;
 pub use check::check_kernels;
+pub(crate) use find::*;
 pub(crate) use moves::*;
 pub(crate) use ordered::*;
 pub(crate) use passes::{Count, Finite, Form, Lane, Operand, Pass, Passes, Summary};

@@ -3,12 +3,15 @@
 //! Dead lanes may name rows that do not exist. A read of one gives some cell; a write is dropped.
 
 use super::{Floats, Ints, Source, map2};
-use crate::lists::index::{MISSING, Slot, home};
-use crate::lists::{Cell, Cells};
+
+use crate::lists::{Cell, Cells, prefetch};
 use crate::number::low_int;
 
 /// Lanes that a kernel may write past its results.
 pub(crate) const SLACK: usize = 16;
+
+/// A column of more bytes than this is unlikely to be in a near cache.
+const CACHED: usize = 1 << 20;
 
 /// The rows `first`, `first + stride` and so on, all of which exist.
 #[derive(Clone, Copy, Debug)]
@@ -83,6 +86,12 @@ fn read<T: Copy, U>(cells: &[T], rows: Rows, out: &mut [U], convert: impl Fn(T) 
             }
         }
         Rows::Each(rows) if are_below(rows, cells.len()) => {
+            // Where rows come in short runs, few of a loop's loads miss the cache at a time.
+            if size_of_val(cells) > CACHED {
+                for &row in rows.iter().step_by(4) {
+                    prefetch(&cells[row as u32 as usize]);
+                }
+            }
             for (out, &row) in out.iter_mut().zip(rows) {
                 super::as_written();
                 // SAFETY: `are_below` has checked the rows.
@@ -234,45 +243,6 @@ kernel! {
         match mask {
             Some(mask) => write(cells, rows, values, mask, |value| value),
             None => write(cells, rows, values, 1, |value| value),
-        }
-    }
-
-    /// The rows of keys in a direct index.
-    fn find_direct(table: &[i32], first: i32, keys: &[i32], out: &mut [i32]) {
-        for (out, &key) in out.iter_mut().zip(keys) {
-            *out = *table.get(crate::lists::index::offset(key, first)).unwrap_or(&MISSING);
-        }
-    }
-
-    /// The rows of tags in a hash table. All the lanes probe one slot, then those that found
-    /// another tag probe the next, and so on: no branch waits for a cache miss.
-    fn find_hashed(table: &[Slot], tags: &[i32], homes: &mut [i32], waiting: &mut [i32], out: &mut [i32]) {
-        let (lanes, bits, wrap) = (out.len(), table.len().ilog2(), table.len() - 1);
-        let (tags, homes) = (&tags[..lanes], &mut homes[..lanes]);
-        map2(tags, 0, homes, |tag, _| home(tag, bits) as i32);
-        let (found, out) = (&mut waiting[..lanes], &mut out[..lanes]);
-        for at in 0..lanes {
-            super::as_written();
-            Slot { tag: found[at], row: out[at] } = table[homes[at] as usize & wrap];
-        }
-        for at in 0..lanes {
-            found[at] = ((found[at] != tags[at]) & (out[at] != MISSING)).into();
-        }
-        let mut count = 0;
-        for at in 0..lanes {
-            let goes_on = waiting[at] as usize;
-            waiting[count] = at as i32;
-            count += goes_on;
-        }
-        let mut distance = 0;
-        while count > 0 {
-            distance += 1;
-            for index in 0..std::mem::take(&mut count) {
-                let at = waiting[index] as usize;
-                let slot = table[(homes[at] as usize + distance) & wrap];
-                (out[at], waiting[count]) = (slot.row, at as i32);
-                count += usize::from((slot.tag != tags[at]) & (slot.row != MISSING));
-            }
         }
     }
 

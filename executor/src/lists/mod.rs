@@ -18,12 +18,14 @@ mod undo;
 
 pub(crate) use cells::{Cell, Cells, Width, each_width};
 pub(crate) use column::Column;
+pub(crate) use directory::Directory;
 pub(crate) use index::{Index, MISSING};
 pub(crate) use order::Visit;
+pub(crate) use pages::prefetch;
 
 use crate::number::as_int;
 use crate::probe::{Bug, Mark, Probe};
-use directory::Directory;
+
 use ranks::Ranks;
 
 /// The most cells that lists may hold, whatever the memory limit, so that a row fits 4 bytes.

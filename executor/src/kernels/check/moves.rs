@@ -6,9 +6,9 @@ use super::arith::{pass, run};
 use super::{Checked, Draw, Operand, Results, blank, ends, hold};
 use crate::kernels::{self, Rows, SLACK, Spreading, Stride};
 use crate::lists::index::{MISSING, Slot, home};
-use crate::lists::{Cells, Width};
+use crate::lists::{Cells, Directory, Width};
 
-pub(super) const CHECKS: [fn(&mut Draw) -> Checked; 9] = [
+pub(super) const CHECKS: [fn(&mut Draw) -> Checked; 10] = [
     lines,
     widths,
     packing,
@@ -17,6 +17,7 @@ pub(super) const CHECKS: [fn(&mut Draw) -> Checked; 9] = [
     runs,
     find_direct,
     find_hashed,
+    find_bounds,
     spread,
 ];
 
@@ -249,8 +250,27 @@ fn find_hashed(draw: &mut Draw) -> Checked {
     }));
     let expected = tags.int_values().iter().map(|tag| rows.get(tag).copied().unwrap_or(MISSING));
     hold("find_hashed", &[&tags], Results::lanes(expected), |cpu| {
-        let (homes, waiting) = (&mut blank(lanes), &mut blank(lanes));
-        run(lanes, |out| kernels::find_hashed(cpu, &table, tags.int_values(), homes, waiting, out))
+        run(lanes, |out| kernels::find_hashed(cpu, &table, tags.int_values(), out))
+    })
+}
+
+fn find_bounds(draw: &mut Draw) -> Checked {
+    let (lanes, len) = (draw.lanes(), draw.lanes());
+    let mut keys: Vec<_> = draw.floats(len).values().iter().map(|key| key + 0.0).collect();
+    keys.sort_by(f64::total_cmp);
+    keys.dedup();
+    let head = draw.below(keys.len().min(4));
+    let bounds = Operand::each(draw.many(lanes, |draw| match draw.below(3) {
+        0 => draw.number(),
+        1 => draw.pick(&keys),
+        _ => draw.between(-40, 40) as f64 * 2f64.powi(draw.between(-3, 12) as i32),
+    }));
+    let below = |bound: &f64| keys[head..].iter().filter(|&key| key < bound).count() as f64;
+    let (expected, cells) =
+        (Results::lanes(bounds.values().iter().map(below)), Cells::Eight(keys.clone()));
+    let directory = Directory::build(&cells, head..keys.len());
+    hold("find_bounds", &[&bounds], expected, |cpu| {
+        run(lanes, |out| kernels::find_bounds(cpu, &directory, &cells, head, bounds.values(), out))
     })
 }
 
