@@ -1,13 +1,13 @@
 //! Finds where running each access for all lanes would differ from running round by round.
 //!
 //! Two accesses to one cell, one of them a write, are *out of order* if the later round's ran
-//! first. The batch is cut before that later round. Rows on lines are compared by arithmetic;
-//! other rows, and keys, go in the `log`.
+//! first. The batch is cut before that later round. Rows on lines are compared by arithmetic, and
+//! others by their least and greatest. Where that does not tell, and for keys, there is the `log`.
 
 use super::machine::{Cause, Machine, Stop, Stopped};
 use super::pool::Val;
 use crate::number::low_int;
-use crate::plan::{Access, Instr, MAX_SITES, Watch};
+use crate::plan::{Access, Instr, MAX_SITES};
 use crate::probe::{Bug, Mark, Probe};
 
 /// The rows `base + stride × lane` of one site, over all its runs in a batch.
@@ -18,6 +18,8 @@ struct Lines {
     /// Every base is the lowest plus a multiple of this.
     pitch: i64,
     stride: i64,
+    /// Whether all that is known is that the rows lie from the lowest to the highest.
+    is_span: bool,
 }
 
 /// The lines of the running batch's sites.
@@ -140,7 +142,7 @@ impl<P: Probe> Machine<'_, '_, P> {
         match instr.site {
             None => Ok(()),
             Some(_) if mask.is_zero() => Ok(()),
-            Some(site) if instr.is_on_one_line && cells.is_scalar() && !self.watches_rows => {
+            Some(site) if instr.is_on_one_line && cells.is_scalar() && self.logged == 0 => {
                 if self.note_line(site.into(), cells) & instr.rivals == 0 {
                     Ok(())
                 } else {
@@ -166,7 +168,8 @@ impl<P: Probe> Machine<'_, '_, P> {
     #[inline(always)]
     pub fn note_line(&mut self, index: usize, cells: &Val) -> u64 {
         let ((base, stride), log) = (self.line_of(cells), &mut self.scratch.lines);
-        log.lines[index % MAX_SITES] = Lines { lowest: base, highest: base, pitch: 0, stride };
+        log.lines[index % MAX_SITES] =
+            Lines { lowest: base, highest: base, pitch: 0, stride, is_span: false };
         log.seen |= 1 << (index % MAX_SITES);
         log.seen
     }
@@ -174,16 +177,20 @@ impl<P: Probe> Machine<'_, '_, P> {
     #[inline(never)]
     fn note_site(&mut self, index: usize, cells: &Val, mask: &Val) -> Result<(), Stopped> {
         let site = &self.plan.sites[index];
-        if site.watch != Watch::Lines || self.watches_rows {
+        if self.logged >> site.group & 1 == 1 {
             return self.briefly(|this| this.log_access(site, cells, mask));
         }
         let ((base, stride), log) = (self.line_of(cells), &mut self.scratch.lines);
         let (lines, is_new) = (&mut log.lines[index], log.seen >> index & 1 == 0);
-        let rewrites_one_cell = site.access == Access::Write && stride == 0;
-        if !cells.is_scalar() || rewrites_one_cell || !is_new && lines.stride != stride {
-            return Err(self.stop(Stop::NeedsRows));
-        }
-        if is_new {
+        // A spread's lanes are not the rounds, and a cell that all lanes write is best logged.
+        let is_line = cells.is_uniform()
+            || cells.is_scalar() && (self.is_mirrored || self.space.rounds.is_none());
+        let rewrites_one_cell = site.is_looped && site.access == Access::Write && stride == 0;
+        let is_alike = !lines.is_span
+            && (lines.stride == stride || self.world.probe.planted(Bug::StrideNeverChanges));
+        if !is_line || rewrites_one_cell || !is_new && !(is_alike && site.is_looped) {
+            self.note_span(index, cells);
+        } else if is_new {
             self.note_line(index, cells);
         } else {
             // Most loops move on by the pitch, which spares the division.
@@ -191,6 +198,9 @@ impl<P: Probe> Machine<'_, '_, P> {
                 lines.pitch = gcd(base - lines.lowest, lines.pitch);
             }
             (lines.lowest, lines.highest) = (lines.lowest.min(base), lines.highest.max(base));
+        }
+        if !site.is_looped {
+            return self.check_site(index, mask);
         }
         let log = &mut self.scratch.lines;
         log.looped += 1;
@@ -200,6 +210,19 @@ impl<P: Probe> Machine<'_, '_, P> {
         } else {
             Ok(())
         }
+    }
+
+    /// Notes only between which rows a site's are.
+    fn note_span(&mut self, index: usize, cells: &Val) {
+        self.mark(Mark::WatchSpans);
+        let (range, log) = (self.measured(*cells).bounds(), &mut self.scratch.lines);
+        let (mut lowest, mut highest) = (range.lo as i64, range.hi as i64);
+        if log.seen >> index & 1 == 1 && !self.world.probe.planted(Bug::SpanForgetsEarlierRuns) {
+            let before = log.lines[index].extent(self.rounds as i64);
+            (lowest, highest) = (lowest.min(before.0), highest.max(before.1));
+        }
+        log.lines[index] = Lines { lowest, highest, pitch: 1, stride: 0, is_span: true };
+        log.seen |= 1 << index;
     }
 
     pub fn check_looped_sites(&mut self) -> Result<(), Stopped> {
@@ -221,6 +244,12 @@ impl<P: Probe> Machine<'_, '_, P> {
         let mut limit = lanes;
         for other in Members(log.seen & site.rivals) {
             let first = &sites[other];
+            if log.lines[other].is_span | log.lines[index].is_span {
+                if log.lines[other].is_apart_from(&log.lines[index], lanes) {
+                    continue;
+                }
+                return Err(self.stop(Stop::NeedsLog(site.group)));
+            }
             let lane = if site.is_looped || first.is_looped {
                 let ignored =
                     other == index && self.world.probe.planted(Bug::InnerStoreNeverMeetsItself);

@@ -37,8 +37,10 @@ pub(super) enum Stop {
     Cut(Cut),
     /// Its rounds must run one by one.
     Failed,
-    /// Its accesses are not on lines, and must be compared row by row.
-    NeedsRows,
+    /// The accesses of this group must be compared row by row.
+    NeedsLog(u8),
+    /// It is mirrored, and a store is not on a line.
+    NeedsUnmirrored,
     /// A reduction in an inner loop needs its steps in round order.
     NeedsOrder,
     /// An inner loop does better with the lanes.
@@ -125,7 +127,8 @@ pub(super) struct Machine<'a, 'w, P> {
     pub stop: Stop,
     /// The rounds of its inner loops.
     pub inner_work: u64,
-    pub watches_rows: bool,
+    /// The groups of sites that go in the log, a bit each.
+    pub logged: u64,
     /// Whether its first lane is its last round, so that a loop going down a list meets the cells
     /// in the order in which they lie.
     pub is_mirrored: bool,

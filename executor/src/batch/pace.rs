@@ -26,8 +26,10 @@ pub(crate) struct Pace {
     pub(super) most: usize,
     /// The most that the next one has.
     pub(super) size: usize,
-    /// Whether its accesses have turned out not to be on lines.
-    pub(super) watches_rows: bool,
+    /// The groups of sites that have turned out to need the log, a bit each.
+    logged: u64,
+    /// How many more batches keep to that, and how many did the last time.
+    logs_for: [u32; 2],
     /// Whether its lanes may run last to first, which needs every store to be on a line.
     pub(super) is_mirrored: bool,
     /// Whether its inner loops' reductions have turned out to need round order.
@@ -58,7 +60,8 @@ impl Pace {
             resume_at,
             most,
             size: most,
-            watches_rows: false,
+            logged: 0,
+            logs_for: [0; 2],
             is_mirrored: true,
             stages: plan.is_some_and(|plan| plan.stages),
             distances: plan.and_then(|plan| plan.other_order.as_ref()).map(|_| UNMET),
@@ -87,6 +90,26 @@ impl Pace {
         self.distances.is_some_and(|[own, other]| other > own)
     }
 
+    /// Has a group of sites logged, each time for longer.
+    pub(super) fn log(&mut self, group: u8) {
+        if self.logged == 0 {
+            self.logs_for = [self.logs_for[1].saturating_mul(4).clamp(4, 4096); 2];
+        }
+        self.logged |= 1 << group;
+    }
+
+    /// The groups that the next batch logs.
+    #[inline]
+    pub(super) fn logged(&mut self) -> u64 {
+        if self.logged != 0 {
+            self.logs_for[0] -= 1;
+            if self.logs_for[0] == 0 {
+                self.logged = 0;
+            }
+        }
+        self.logged
+    }
+
     pub(super) fn is_failing(&self) -> bool {
         self.wasted > 2
     }
@@ -102,6 +125,11 @@ impl Pace {
             }
         }
         let kept = usize::from(lane);
+        // A loop's first round is often special, and says nothing of the others.
+        if kept == 0 && self.wasted == 0 {
+            return false;
+        }
+
         if cause == Cause::Dependence && std::mem::replace(&mut self.last_distance, lane) == lane {
             (self.size, self.hold) = (kept, HOLD);
         } else {

@@ -131,7 +131,7 @@ impl<P: Probe> Machine<'_, '_, P> {
         };
         if let Some(site) = instr.site {
             let is_first = self.scratch.lines.seen() & instr.rivals == 0;
-            if !(instr.is_on_one_line && is_first && !self.watches_rows) {
+            if !(instr.is_on_one_line && is_first && self.logged == 0) {
                 return self.any_step(instr);
             }
             self.note_line(site.into(), rows);

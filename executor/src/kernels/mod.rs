@@ -162,6 +162,7 @@ trait Source<T>: Copy {
     fn at(self, lane: usize) -> T;
     /// Its first `lanes` lanes, so that a loop over them needs no bounds check.
     fn first(self, lanes: usize) -> Self;
+    fn skip(self, lane: usize) -> Self;
 }
 
 macro_rules! sources {
@@ -175,6 +176,10 @@ macro_rules! sources {
             fn first(self, _: usize) -> Self {
                 self
             }
+            #[inline(always)]
+            fn skip(self, _: usize) -> Self {
+                self
+            }
         })*
         $(impl Source<$to> for &[$from] {
             #[inline(always)]
@@ -184,6 +189,10 @@ macro_rules! sources {
             #[inline(always)]
             fn first(self, lanes: usize) -> Self {
                 &self[..lanes]
+            }
+            #[inline(always)]
+            fn skip(self, lane: usize) -> Self {
+                &self[lane..]
             }
         })*
     };

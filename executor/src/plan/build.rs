@@ -411,6 +411,7 @@ impl<'a, P: Probe> Builder<'a, P> {
 
     fn store(&mut self, column: ColumnId, rows: NodeId, value: NodeId, at: Span) {
         let mask = self.mask;
+        self.widen_load(column, rows);
         let store = self.graph.add(Op::Store(column), &[rows, value], mask, at);
         let is_load = |&cell: &NodeId| {
             self.graph[cell].op == Op::Load(column) && self.graph[cell].args[0] == rows
@@ -425,6 +426,23 @@ impl<'a, P: Probe> Builder<'a, P> {
         if !self.probe.planted(Bug::LoadOutlivesStore) {
             self.outdate(Memory::Cells(column));
             self.remember(Op::Load(column), &[rows], value, mask);
+        }
+    }
+
+    /// Has an earlier load of these cells, in only some of the present lanes, run in them all. The
+    /// store that follows may then be one exchange with it.
+    fn widen_load(&mut self, column: ColumnId, rows: NodeId) {
+        let Some((load, narrow)) = self.known_anywhere(Op::Load(column), &[rows]) else { return };
+        let graph = &mut self.graph;
+        if narrow != self.mask
+            && (graph[load].op, &graph[load].args[..], graph[load].mask)
+                == (Op::Load(column), &[rows], narrow)
+            && graph[narrow].level == graph[self.mask].level
+            && graph.is_within(narrow, self.mask)
+        {
+            self.probe.mark(Mark::PlanWidenLoad);
+            graph[load].mask = self.mask;
+            self.remember(Op::Load(column), &[rows], load, self.mask);
         }
     }
 

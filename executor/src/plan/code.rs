@@ -20,8 +20,8 @@ pub(crate) struct Plan {
     pub chains: Box<[Chain]>,
     pub loops: Box<[InnerLoop]>,
     pub sites: Box<[Site]>,
-    /// Whether some sites are never on lines, and so are checked only as the batch ends.
-    pub logs_accesses: bool,
+    /// The groups of sites that only the log can check, a bit each.
+    pub always_logged: u64,
     /// The registers that a batch writes.
     pub vars: Box<[Reg]>,
     /// The lists that it changes.
@@ -199,6 +199,7 @@ pub(crate) enum Access {
 pub(crate) enum Watch {
     /// The lines that their rows are on, as long as they are.
     Lines,
+    /// Rows that are unlikely to be on lines.
     Rows,
     /// The keys that they look up or add.
     Keys,

@@ -162,8 +162,10 @@ fn finish(
             .filter(|_| !is_region)
             .map(|index| index as u8);
         if let Some((_, site)) = instr.site.map(|index| &sites[usize::from(index)]) {
-            (instr.is_on_one_line, instr.rivals) =
-                (site.watch == Watch::Lines && !site.is_looped, site.rivals);
+            (instr.is_on_one_line, instr.rivals) = (
+                site.watch != Watch::Keys && !site.is_looped && instr.args.len() <= 3,
+                site.rivals,
+            );
             if !matches!(instr.likely, Likely::Store(_) | Likely::Cells(..) | Likely::OneCell(_)) {
                 instr.likely = Likely::Any;
             }
@@ -237,7 +239,8 @@ fn finish(
         steps: std::mem::take(&mut graph.steps).into(),
         chains: carried.chains.into(),
         loops: emitted.loops.into(),
-        logs_accesses: sites.iter().any(|(_, site)| site.watch != Watch::Lines),
+        always_logged: (sites.iter())
+            .fold(0, |all, (_, site)| all | u64::from(site.watch == Watch::Keys) << site.group),
         sites: sites.into_iter().map(|(_, site)| site).collect(),
         vars: carried.registers.into(),
         lane_slots: emitted.lane_slots,

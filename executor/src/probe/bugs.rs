@@ -38,6 +38,8 @@ named! {
         MirrorTurnsDistance = "mirror-turns-distance": "a mirrored batch takes its lanes to be in round order",
         WriteIgnoresLaterReads = "write-ignores-later-reads": "a write is not held against later rounds' reads",
         InnerStoreNeverMeetsItself = "inner-store-never-meets-itself": "a store in an inner loop is not held against its own other runs",
+        SpanForgetsEarlierRuns = "span-forgets-earlier-runs": "the span of an access in an inner loop is that of its last round",
+        StrideNeverChanges = "stride-never-changes": "an access in an inner loop is taken to keep its first round's stride",
         SameKeyIsOwnRow = "same-key-is-own-row": "accesses by one key are planned as never meeting",
         LoadOutlivesStore = "load-outlives-store": "a load is used again after a store to its column",
         LoadOutlivesInnerLoop = "load-outlives-inner-loop": "a load is used again inside a loop that stores to its column",

@@ -207,7 +207,7 @@ fn tally_floats(draw: &mut Draw) -> Checked {
         }
     })?;
 
-    let op = draw.pick(&COMMON);
+    let op = if draw.below(5) == 0 { Arith::Take } else { draw.pick(&COMMON) };
     let one @ [Drawn { operand, rows, .. }] = &simplified(drawn, op);
     let size = operand.values().iter().fold(0f64, |size, x| size.max(x.abs()));
     // Between these sizes the answer may be either.
@@ -256,7 +256,7 @@ fn tally_ints(draw: &mut Draw) -> Checked {
         tallied(cells, olds).and("end", [range.lo + 0.0, range.hi + 0.0])
     })?;
 
-    let op = combines[0].op;
+    let op = if draw.below(5) == 0 { Arith::Take } else { combines[0].op };
     let one @ [Drawn { operand, rows, .. }] = &simplified(drawn, op);
     let [left, found, _] = tally_plainly(one, &cells, olds).expect("nothing overflows");
     let [lo, hi] = ends(cells.values().iter().copied());
@@ -291,15 +291,20 @@ fn tally_runs(draw: &mut Draw) -> Checked {
 fn interleave(draw: &mut Draw) -> Checked {
     let lanes = draw.lanes();
     let (drawn, first) = (Drawn::several(draw, lanes, 50), draw.below(lanes));
-    let in_order = || (first..lanes).flat_map(|lane| drawn.iter().map(move |step| (step, lane)));
-    let rows = in_order()
-        .map(|(step, lane)| if step.mask.at(lane) == 1.0 { step.rows.at(lane) } else { -1.0 });
-    let expected =
-        Results::lanes(rows).and("operand", in_order().map(|(step, lane)| step.operand.at(lane)));
-    let ((steps, _, operands), len) = (parts(&drawn), in_order().count());
+    let in_order = (first..lanes).flat_map(|lane| drawn.iter().map(move |step| (step, lane)));
+    let live = in_order
+        .clone()
+        .filter(|(step, lane)| step.mask.at(*lane) == 1.0 && step.rows.at(*lane) >= 0.0);
+    let term = |(step, lane): (&Drawn, usize)| match step.combine.op {
+        Arith::Subtract => -step.operand.at(lane),
+        _ => step.operand.at(lane),
+    };
+    let expected = Results::lanes(live.clone().map(|(step, lane)| step.rows.at(lane)))
+        .and("operand", live.map(term));
+    let ((steps, _, operands), len) = (parts(&drawn), in_order.count());
     hold("interleave", &operands, expected, |cpu| {
-        let (mut rows, mut operands) = (blank(len), blank(len));
-        kernels::interleave(cpu, &steps, first, &mut rows, &mut operands);
-        Results::lanes(rows).and("operand", operands)
+        let (mut rows, mut operands) = (blank::<i32>(len), blank::<f64>(len));
+        let live = kernels::interleave(cpu, &steps, first, &mut rows, &mut operands);
+        Results::lanes(rows.drain(..live)).and("operand", operands.drain(..live))
     })
 }
