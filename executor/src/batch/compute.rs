@@ -412,8 +412,12 @@ impl<P: Probe> Machine<'_, '_, P> {
         out.into_mask(count)
     }
 
-    #[inline(always)]
     pub fn select(&mut self, test: &Val, a: &Val, b: &Val) -> Val {
+        self.select_inline(test, a, b)
+    }
+
+    #[inline(always)]
+    pub fn select_inline(&mut self, test: &Val, a: &Val, b: &Val) -> Val {
         match self.live(test) {
             Live::All => *a,
             Live::None => *b,
@@ -421,6 +425,7 @@ impl<P: Probe> Machine<'_, '_, P> {
         }
     }
 
+    #[inline(always)]
     fn select_in_lanes(&mut self, test: &[i32], a: &Val, b: &Val) -> Val {
         let range = a.range().join(b.range());
         if range.fits_int() {

@@ -143,7 +143,10 @@ impl<P: Probe> Machine<'_, '_, P> {
             None => Ok(()),
             Some(_) if mask.is_zero() => Ok(()),
             Some(site) if instr.is_on_one_line && cells.is_scalar() && self.logged == 0 => {
-                if self.note_line(site.into(), cells) & instr.rivals == 0 {
+                let rivals = self.note_line(site.into(), cells) & instr.rivals;
+                if self.trails_all(site.into(), rivals & instr.rivals_before)
+                    && rivals & !instr.rivals_before == 0
+                {
                     Ok(())
                 } else {
                     self.check_site(site.into(), mask)
@@ -151,6 +154,21 @@ impl<P: Probe> Machine<'_, '_, P> {
             }
             Some(site) => self.note_site(site.into(), cells, mask),
         }
+    }
+
+    /// Whether a site is plainly clear of some that ran once, and come before it in a round: they
+    /// have its stride of one, and reach no cell after it has.
+    #[inline(always)]
+    fn trails_all(&self, index: usize, others: u64) -> bool {
+        let lines = &self.scratch.lines.lines;
+        let own = &lines[index % MAX_SITES];
+        Members(others).all(|other| {
+            let other = &lines[other % MAX_SITES];
+            let behind = (own.lowest - other.lowest) * own.stride;
+            other.stride == own.stride
+                && own.stride.abs() == 1
+                && !(1..self.rounds as i64).contains(&behind)
+        })
     }
 
     /// The base and stride of some rows, by round.

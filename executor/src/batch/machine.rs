@@ -203,6 +203,7 @@ impl<P: Probe> Machine<'_, '_, P> {
     /// Runs any instruction but a block, whatever the forms of its operands.
     #[inline(never)]
     pub fn any_step(&mut self, instr: &Instr) -> Result<(), Stopped> {
+        self.pool.taken = 0;
         let [a, b, c] = [0, 1, 2].map(|index| self.operand(instr, index));
         let mask = self.pool.peek(instr.mask);
         let result = match instr.op {
@@ -240,10 +241,7 @@ impl<P: Probe> Machine<'_, '_, P> {
             Op::RowAt(list) => self.row_at(list, a, mask),
             Op::Position(list) => self.position(list, a, mask),
             Op::KeysBelow(list) => self.keys_below(list, a),
-            Op::Load(column) => {
-                self.note(instr, a, mask)?;
-                self.load(column, a)
-            }
+            Op::Load(column) => return self.load_step(instr, column),
             Op::Store(column) => return self.store(instr, column),
             Op::Reduce { var, steps, sequence } => return self.reduce(instr, var, steps, sequence),
             Op::Tally(column, steps) => return self.tally(instr, column, steps).map(drop),

@@ -17,6 +17,7 @@ use wide::{f64x2, u64x2};
 
 use crate::kernels::Operand;
 pub(super) use crate::kernels::{Form, Lane};
+use crate::lists::{Cells, each_width};
 use crate::number::{Range, as_int, max, min};
 use crate::plan::Slot;
 use crate::settings::MAX_LANES;
@@ -130,6 +131,24 @@ impl Val {
     pub fn moved(&self, by: f64) -> Self {
         let words = u64x2::new([self.head(), (self.base() + by).to_bits()]);
         Self { words, range: self.range + f64x2::splat(by) }
+    }
+
+    /// Adjacent cells of any width, if the column has them.
+    #[inline(always)]
+    pub fn of_cells(cells: &Cells, first: usize, lanes: u16, range: Range) -> Option<Self> {
+        const FORMS: [Form; 4] = [Form::Bytes, Form::Shorts, Form::Ints, Form::Floats];
+        let width = cells.width() as usize;
+        let start = each_width!(cells, cells => cells.as_ptr().expose_provenance());
+        (first.checked_add(lanes.into())? <= cells.len()).then(|| {
+            Self::new(
+                FORMS[width],
+                NO_BUFFER,
+                lanes.into(),
+                UNCOUNTED,
+                (start + (first << width)) as u64,
+                range,
+            )
+        })
     }
 
     /// Cells of a column, as lanes.
@@ -383,7 +402,7 @@ impl<'a> Pool<'a> {
             lane_slots,
             in_slots: 0,
             shared: 0,
-            crowded: lane_slots.min(MAX_BUFFERS / 4) as u32 + 3,
+            crowded: lane_slots.min(MAX_BUFFERS / 2 - 5) as u32 + 4,
             held: 0,
             taken: 0,
         }
@@ -425,6 +444,15 @@ impl<'a> Pool<'a> {
         self.set_scalar(slot, val);
     }
 
+    /// Sets a slot to a value in no buffer.
+    #[inline(always)]
+    pub fn set_unowned(&mut self, slot: Slot, val: Val) {
+        if self.owned()[usize::from(slot)] != NO_BUFFER {
+            self.in_slots = self.disown(slot, NO_BUFFER);
+        }
+        self.set_scalar(slot, val);
+    }
+
     /// Gives a slot another buffer. Returns those that the other slots may own.
     #[inline(always)]
     fn disown(&mut self, slot: Slot, buffer: u8) -> Buffers {
@@ -442,18 +470,20 @@ impl<'a> Pool<'a> {
     /// The first free buffer, which is the likeliest to be in the cache.
     #[inline(always)]
     pub fn take<T: Lane>(&mut self, len: usize) -> Fresh<T> {
-        let fresh = self.spare(len).unwrap_or_else(|| {
-            let buffer = self.sweep();
-            self.buffer(buffer, len)
-        });
+        let mut buffer = (self.in_slots | self.held | self.taken).trailing_ones();
+        if buffer >= self.crowded {
+            buffer = self.sweep();
+        }
+        let fresh = self.buffer(buffer, len);
         self.taken |= 1 << (fresh.buffer & 63);
         fresh
     }
 
-    /// The first free buffer, if that is at hand. It stays free until a slot is set to it.
+    /// The first free buffer, if that is at hand, for an instruction that has taken none and needs
+    /// only this. It stays free until a slot is set to it.
     #[inline(always)]
     pub fn spare<T: Lane>(&self, len: usize) -> Option<Fresh<T>> {
-        let buffer = ((self.in_slots | self.held | self.taken) & !(1 << NO_BUFFER)).trailing_ones();
+        let buffer = ((self.in_slots | self.held) as u32).trailing_ones();
         (buffer < self.crowded).then(|| self.buffer(buffer, len))
     }
 

@@ -7,6 +7,7 @@ use super::compute::{Route, is_power_of_two, order_by_range};
 use super::machine::{Machine, Stopped};
 use super::pool::{Form, Lane, Val};
 use crate::kernels::{Count, Finite, Pass, Summary};
+use crate::lists::Width;
 use crate::names::ColumnId;
 use crate::number::Range;
 use crate::plan::{Arith, Compare, Instr, Likely, Logic, Op};
@@ -46,27 +47,26 @@ impl<P: Probe> Machine<'_, '_, P> {
     /// Runs an instruction, and a block's body from what follows. Scalar steps make no call.
     #[inline(always)]
     pub fn step(&mut self, instr: &Instr, following: &mut std::slice::Iter<Instr>) -> Ran {
-        self.pool.taken = 0;
-        let (a, b) = (self.operand(instr, 0), self.operand(instr, 1));
         macro_rules! scalar {
-            ($val:expr) => {
+            (|$a:pat_param, $b:pat_param| $val:expr) => {{
+                let ($a, $b) = (self.operand(instr, 0), self.operand(instr, 1));
                 if let Some(val) = $val {
                     self.pool.set_scalar(instr.to, val);
                     return Ok(());
                 }
-            };
+            }};
         }
         match instr.likely {
-            Likely::AddUniforms => scalar!(finite(a.base() + b.base())),
-            Likely::SubtractUniforms => scalar!(finite(a.base() - b.base())),
-            Likely::MultiplyUniforms => scalar!(finite(a.base() * b.base())),
-            Likely::LinePlusUniform => scalar!(moved(a, 1.0, b)),
-            Likely::UniformPlusLine => scalar!(moved(b, 1.0, a)),
-            Likely::LineMinusUniform => scalar!(moved(a, -1.0, b)),
-            Likely::DenseRows(list) => scalar!(self.live_dense_rows(list, a)),
-            Likely::OrderedRows(list) => scalar!(self.ordered_rows(list, a)),
+            Likely::AddUniforms => scalar!(|a, b| finite(a.base() + b.base())),
+            Likely::SubtractUniforms => scalar!(|a, b| finite(a.base() - b.base())),
+            Likely::MultiplyUniforms => scalar!(|a, b| finite(a.base() * b.base())),
+            Likely::LinePlusUniform => scalar!(|a, b| moved(a, 1.0, b)),
+            Likely::UniformPlusLine => scalar!(|a, b| moved(b, 1.0, a)),
+            Likely::LineMinusUniform => scalar!(|a, b| moved(a, -1.0, b)),
+            Likely::DenseRows(list) => scalar!(|a, _| self.live_dense_rows(list, a)),
+            Likely::OrderedRows(list) => scalar!(|a, _| self.ordered_rows(list, a)),
             Likely::OneCell(column) if instr.site.is_none() => {
-                scalar!(a.is_uniform().then(|| self.load_one(column, a)))
+                scalar!(|a, _| a.is_uniform().then(|| self.load_one(column, a)))
             }
             Likely::Line => return self.line_step(instr),
             Likely::Add => return self.add_step(instr),
@@ -76,12 +76,13 @@ impl<P: Probe> Machine<'_, '_, P> {
             Likely::Extreme(op) => return self.extreme_step(instr, op),
             Likely::Compare(op) => return self.compare_step(instr, op),
             Likely::Logic(op) => return self.logic_step(instr, op),
-            Likely::Cells(column, may_be_narrow) => {
-                return self.cells_step(instr, column, may_be_narrow);
+            Likely::Cells(column, narrowest) => {
+                return self.cells_step(instr, column, narrowest);
             }
             Likely::Store(column) => return self.store(instr, column),
             Likely::Count(var) if self.add_uniform(instr, var).is_some() => return Ok(()),
-            Likely::Passed if a.is_zero() => return Ok(()),
+            Likely::Select => return self.select_step(instr),
+            Likely::Passed if self.operand(instr, 0).is_zero() => return Ok(()),
             Likely::Block => return self.block(instr, following),
             _ => {}
         }
@@ -90,6 +91,7 @@ impl<P: Probe> Machine<'_, '_, P> {
 
     #[inline(always)]
     fn block(&mut self, instr: &Instr, following: &mut std::slice::Iter<Instr>) -> Ran {
+        self.pool.taken = 0;
         match instr.op {
             Op::Region { len, is_heavy } => {
                 let (body, rest) = following.as_slice().split_at(len.into());
@@ -124,20 +126,20 @@ impl<P: Probe> Machine<'_, '_, P> {
     }
 
     #[inline(never)]
-    fn cells_step(&mut self, instr: &Instr, column: ColumnId, may_be_narrow: bool) -> Ran {
+    fn cells_step(&mut self, instr: &Instr, column: ColumnId, narrowest: Width) -> Ran {
         let rows = self.operand(instr, 0);
-        let Some(view) = self.view(column, rows, may_be_narrow) else {
-            return self.any_step(instr);
+        let Some(view) = self.view(column, rows, narrowest) else {
+            return self.load_step(instr, column);
         };
         if let Some(site) = instr.site {
             let is_first = self.scratch.lines.seen() & instr.rivals == 0;
             if !(instr.is_on_one_line && is_first && self.logged == 0) {
-                return self.any_step(instr);
+                return self.load_step(instr, column);
             }
             self.note_line(site.into(), rows);
         }
         self.mark(if view.is_narrow() { Mark::LoadNarrowInPlace } else { Mark::LoadInPlace });
-        self.pool.set_unshared(instr.to, view);
+        self.pool.set_unowned(instr.to, view);
         Ok(())
     }
 
@@ -173,6 +175,7 @@ impl<P: Probe> Machine<'_, '_, P> {
 
     #[cold]
     fn mend(&mut self, instr: &Instr) -> Ran {
+        self.pool.taken = 0;
         self.troubled(self.pool.peek(instr.to).own_lanes(), self.pool.peek(instr.mask))
     }
 
@@ -251,7 +254,7 @@ impl<P: Probe> Machine<'_, '_, P> {
     fn compare_step(&mut self, instr: &Instr, op: Compare) -> Ran {
         let (a, b) = (self.operand(instr, 0), self.operand(instr, 1));
         if let Some(truth) = self.decided(op, a, b) {
-            self.pool.set_unshared(instr.to, Val::exact(truth.into()));
+            self.pool.set_unowned(instr.to, Val::exact(truth.into()));
             return Ok(());
         }
         self.mask_step(instr, self.comparison(op, a, b).0, [a, b])
@@ -263,8 +266,18 @@ impl<P: Probe> Machine<'_, '_, P> {
         if a.form() == Form::Ints && b.form() == Form::Ints {
             return self.mask_step(instr, &self.passes.logic[op as usize], [a, b]);
         }
+        self.pool.taken = 0;
         let mask = self.logic(op, a, b);
         self.set(instr.to, mask);
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn select_step(&mut self, instr: &Instr) -> Ran {
+        self.pool.taken = 0;
+        let [test, a, b] = [0, 1, 2].map(|index| self.operand(instr, index));
+        let chosen = self.select_inline(test, a, b);
+        self.set(instr.to, chosen);
         Ok(())
     }
 }

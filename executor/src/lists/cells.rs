@@ -49,7 +49,7 @@ impl Cell for f64 {
     }
 }
 
-/// Bytes per cell.
+/// Bytes per cell: two to the power of its number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Width {
     One,

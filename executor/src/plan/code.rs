@@ -5,7 +5,7 @@ use lockstep_syntax::Span;
 use super::{Arith, Combine, Compare, Cost, Facts, Id, Kind, Logic, Op};
 use crate::batch::Val;
 use crate::frame::Reg;
-use crate::lists::Visit;
+use crate::lists::{Visit, Width};
 use crate::names::{ColumnId, ListId};
 use crate::rounds::LoopId;
 
@@ -14,6 +14,8 @@ pub(crate) type Slot = u8;
 
 #[derive(Debug)]
 pub(crate) struct Plan {
+    /// No other plan has had this number, and none has 0.
+    pub serial: u64,
     pub inputs: Inputs,
     pub code: Box<[Instr]>,
     pub steps: Box<[Box<[Combine]>]>,
@@ -38,6 +40,8 @@ pub(crate) struct Plan {
     pub buffers: usize,
     /// Whether its reductions in inner loops always need their steps in round order.
     pub stages: bool,
+    /// Whether it takes a variable not to change, which may leave a batch very few of its lanes.
+    pub has_steady: bool,
     /// Whether two accesses could run either way round, and only a batch can tell which is right.
     pub(super) could_swap: bool,
     /// The plan that has them the other way round.
@@ -85,8 +89,10 @@ pub(crate) enum Likely {
     DenseRows(ListId),
     OrderedRows(ListId),
     OneCell(ColumnId),
-    /// Adjacent cells, and whether all their users take 1- and 2-byte ones as they lie.
-    Cells(ColumnId, bool),
+    /// Adjacent cells, and the narrowest that all their users take as they lie.
+    Cells(ColumnId, Width),
+
+    Select,
     Store(ColumnId),
     /// `x = x + e` for a uniform `e`.
     Count(Id),
@@ -111,6 +117,8 @@ pub(crate) struct Instr {
     pub is_on_one_line: bool,
     /// The sites that it could be out of order with, a bit each.
     pub rivals: u64,
+    /// Those of them that run once, and before it in a round.
+    pub rivals_before: u64,
     /// Whether nothing after it can stop the batch, so that its writes need no savepoint.
     pub is_final: bool,
     /// Whether it and the next instruction are sums, which may then go through the lanes together.
@@ -135,6 +143,8 @@ pub(crate) struct InnerLoop {
     /// Where a spread puts each lane's outer lane. Other loops go a round at a time in all lanes.
     pub parents: Option<Slot>,
     pub carried: Box<[CarriedSlots]>,
+    /// Whether no variable's next value is the present value of one before it.
+    pub can_assign_in_turn: bool,
     pub has_exits: bool,
     pub cost: Cost,
     /// The same loop as a batched one in its own right.

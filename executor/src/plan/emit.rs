@@ -8,6 +8,8 @@ use super::graph::{ALL, Args, Graph, LevelId, MaskId, NodeId, ONE, PerNode, TOP}
 use super::op::{Arith, Combine, Id, Input, Kind, Op, Sees};
 use super::{CarriedSlots, InnerLoop, Instr, Likely, Refusal, Slot};
 
+use crate::lists::Width;
+
 /// Lane buffers that one instruction may need for itself, beside one per operand.
 const SCRATCH_BUFFERS: usize = 7;
 
@@ -287,6 +289,7 @@ impl Emitter<'_> {
                 joins_next: false,
                 is_on_one_line: false,
                 rivals: 0,
+                rivals_before: 0,
                 likely: self.likely(item),
                 args: item.args.iter().map(|&node| slots[node]).collect(),
                 outs: item.outs.iter().chain(&item.defines).map(|&node| slots[node]).collect(),
@@ -378,8 +381,12 @@ impl Emitter<'_> {
                     user.mask != item.node
                         && (!is_used || is_pass || matches!(user.op, Op::Region { .. }))
                 };
-                Likely::Cells(column, self.items.iter().all(takes_narrow))
+                Likely::Cells(
+                    column,
+                    if self.items.iter().all(takes_narrow) { Width::One } else { Width::Four },
+                )
             }
+            Op::Select => Likely::Select,
             Op::Store(column) => Likely::Store(column),
             Op::Reduce { var, steps, .. }
                 if *graph.steps[usize::from(steps)] == [Combine::ADD] && kind(0) == Uniform =>
@@ -406,8 +413,11 @@ impl Emitter<'_> {
             next: slots[graph[carried].args[1]],
             result: output.map(|output| slots[output]),
         });
+        let carried: Box<[_]> = carried.collect();
         InnerLoop {
             len,
+            can_assign_in_turn: (0..carried.len())
+                .all(|at| carried[..at].iter().all(|before| before.own != carried[at].next)),
             alive: slots[graph[info.mask].node],
             next_alive: slots[args[0]],
             counted: info.round.map(|round| super::Counted {
@@ -416,7 +426,7 @@ impl Emitter<'_> {
                 trips: slots[args[2]],
             }),
             parents: info.parents.map(|parents| slots[parents]),
-            carried: carried.collect(),
+            carried,
             has_exits: !info.exits.is_empty(),
             cost: super::Cost::default(),
             rival: None,

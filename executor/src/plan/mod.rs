@@ -30,6 +30,8 @@ pub use op::{Arith, Combine, Compare, Kind, Logic};
 pub(crate) use op::{Family, Id, Op, Sees, Sequence};
 pub use report::{Facts, LoopReport, Role, Verdict, Writes};
 
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use lockstep_syntax::Span;
 
 use crate::batch::{MAX_BUFFERS, MAX_VARS, Val};
@@ -43,6 +45,8 @@ use build::Built;
 use graph::{LevelId, TOP};
 use memory::{Accesses, Ambition};
 use survey::{Depth, Survey};
+
+static SERIALS: AtomicU64 = AtomicU64::new(1);
 
 /// A loop and its plan, if it has one.
 #[derive(Debug)]
@@ -166,6 +170,9 @@ fn finish(
                 site.watch != Watch::Keys && !site.is_looped && instr.args.len() <= 3,
                 site.rivals,
             );
+            let before = sites.iter().map(|(_, other)| !other.is_looped && other.rank < site.rank);
+            instr.rivals_before =
+                before.zip(0..).map(|(is_before, bit)| u64::from(is_before) << bit).sum();
             if !matches!(instr.likely, Likely::Store(_) | Likely::Cells(..) | Likely::OneCell(_)) {
                 instr.likely = Likely::Any;
             }
@@ -228,11 +235,13 @@ fn finish(
         shuffled: Box::default(),
         stages: carried.stages,
         could_swap,
+        has_steady: carried.roles.iter().any(|&(_, role)| role == Role::Steady),
         other_order: None,
         passes: costs.passes(),
         cost: costs.within(TOP),
         least_rounds: costs.least_rounds(),
         runs_down,
+        serial: SERIALS.fetch_add(1, Ordering::Relaxed),
         inputs,
         grown: grown.clone().into(),
         code: emitted.code.into_iter().map(|(_, instr)| instr).collect(),
