@@ -18,6 +18,7 @@ impl Frame<'_> {
         }
     }
 
+    #[inline]
     pub(crate) fn number(&mut self, expr: &Expr) -> Eval<f64> {
         let Value::Number(n) = self.value(expr)? else { unreachable!("checked to be a number") };
         Ok(n)
@@ -28,6 +29,7 @@ impl Frame<'_> {
     }
 
     /// Evaluates a number or a bool.
+    #[inline]
     pub(crate) fn value(&mut self, expr: &Expr) -> Eval<Value> {
         match expr.kind {
             ExprKind::Constant(value) => Ok(value),

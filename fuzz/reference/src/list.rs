@@ -75,10 +75,11 @@ impl List {
     }
 
     pub(crate) fn to_rows(&self) -> Rows {
-        let cells = match &self.items {
-            Items::Plain(rows) => rows.iter().flatten().copied().collect(),
-            Items::Keyed { rows, .. } => rows.values().flatten().copied().collect(),
-        };
+        let mut cells = Vec::with_capacity(self.count() * self.fields);
+        match &self.items {
+            Items::Plain(rows) => rows.iter().for_each(|row| cells.extend_from_slice(row)),
+            Items::Keyed { rows, .. } => rows.values().for_each(|row| cells.extend_from_slice(row)),
+        }
         Rows { fields: self.fields, cells }
     }
 

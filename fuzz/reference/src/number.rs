@@ -3,6 +3,7 @@
 use lockstep_syntax::{Binary, FaultKind, Value};
 
 /// Applies an operator to two numbers.
+#[inline]
 pub(crate) fn binary(op: Binary, a: f64, b: f64) -> Result<Value, FaultKind> {
     Ok(match op {
         Binary::Divide | Binary::Remainder if b == 0.0 => return Err(FaultKind::Divide),

@@ -63,9 +63,11 @@ struct Seen {
     cost: u64,
 }
 
-/// The audit of one run of a program. A probe hands on to it what the executor reports.
+/// The audit of the runs of one program. A probe hands on to it what the executor reports.
 pub struct Audit<'a> {
     program: &'a Program,
+    /// Each loop's round on symbols, which depends on the program alone.
+    rounds: BTreeMap<Span, Option<Round<'a>>>,
     loops: BTreeMap<Span, Seen>,
     /// The running batch's loop, and its cost so far, as long as its passes are audited.
     running: Option<(Span, u64)>,
@@ -78,8 +80,14 @@ pub struct Audit<'a> {
 impl<'a> Audit<'a> {
     /// An audit that has seen no batch.
     pub fn new(program: &'a Program) -> Self {
-        let (loops, lists, order) = Default::default();
-        Self { program, loops, running: None, if_kept: None, lists, order }
+        let (rounds, loops, lists, order) = Default::default();
+        Self { program, rounds, loops, running: None, if_kept: None, lists, order }
+    }
+
+    /// Starts on another run, which is checked as fully as the first.
+    pub fn restart(&mut self) {
+        self.loops.clear();
+        (self.running, self.if_kept) = (None, None);
     }
 
     /// Checks a loop's facts as its first batch opens, and decides whether to see this one's passes.
@@ -90,11 +98,15 @@ impl<'a> Audit<'a> {
         let is_sampled = seen.batches.is_power_of_two() && seen.batches.ilog2().is_multiple_of(2);
         self.running = (seen.cost < LOOP_BUDGET || is_sampled).then_some((batch.at, 0));
         self.order.clear();
+        if seen.batches > 1 {
+            return Ok(());
+        }
+        let round =
+            self.rounds.entry(batch.at).or_insert_with(|| Round::of_loop(self.program, batch.at));
         // A fold has no statements, and so nothing to claim.
-        let round = (seen.batches == 1).then(|| Round::of_loop(self.program, batch.at)).flatten();
-        round.map_or(Ok(()), |round| {
-            roles::check(&round, batch.facts)?;
-            writes::check(&round, batch.facts)
+        round.as_ref().map_or(Ok(()), |round| {
+            roles::check(round, batch.facts)?;
+            writes::check(round, batch.facts)
         })
     }
 

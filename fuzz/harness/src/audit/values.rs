@@ -61,31 +61,34 @@ fn is_count(step: &lockstep_executor::Combine) -> bool {
     step.op == Arith::Add || step.op == Arith::Subtract && !step.flipped
 }
 
+/// Holds that `holds` is true of every lane and its value.
+fn all(fact: &'static str, pass: &PassInfo, holds: impl Fn(usize, f64) -> bool) -> Audited {
+    let Some((lane, x)) = pass.values.iter().enumerate().find(|&(lane, &x)| !holds(lane, x)) else {
+        return Ok(());
+    };
+    let expected = format_args!("a value that can be held as {:?}", pass.held);
+    Err(in_lane(fact, pass, lane, expected, format_args!("{x:?}")))
+}
+
 /// Kernels go over dead lanes too, so what is held must be true of every lane.
 fn held(pass: &PassInfo) -> Audited {
-    let all = |fact, holds: &dyn Fn(usize, f64) -> bool| {
-        let Some(lane) = (0..pass.values.len()).find(|&lane| !holds(lane, pass.values[lane]))
-        else {
-            return Ok(());
-        };
-        let expected = format_args!("a value that can be held as {:?}", pass.held);
-        Err(in_lane(fact, pass, lane, expected, format_args!("{:?}", pass.values[lane])))
-    };
     match pass.held {
-        Held::Line { base, stride } => all("line", &|lane, x| {
-            let on_line = base as i128 + stride as i128 * pass.places[lane] as i128;
-            is_exact(x) && is_exact(base) && is_exact(stride + 0.0) && x as i128 == on_line
+        Held::Line { base, stride } => all("line", pass, |lane, x| {
+            // Exact numbers fit 64 bits, and converting to those takes no library call.
+            let wide = |exact: f64| i128::from(exact as i64);
+            let on_line = wide(base) + wide(stride) * pass.places[lane] as i128;
+            is_exact(x) && is_exact(base) && is_exact(stride + 0.0) && wide(x) == on_line
         }),
         Held::Ints(range) if range.lo < i32::MIN.into() || range.hi > i32::MAX.into() => {
-            all("width", &|_, _| false)
+            all("width", pass, |_, _| false)
         }
         Held::Ints(range) | Held::Floats(range) if range.hi.is_finite() => {
-            all("range", &|_, x| range.lo <= x && x <= range.hi && is_exact(x))
+            all("range", pass, |_, x| range.lo <= x && x <= range.hi && is_exact(x))
         }
-        _ => all("range", &|_, x| x.is_finite()),
+        _ => all("range", pass, |_, x| x.is_finite()),
     }?;
     let Some(count) = pass.live_count else { return Ok(()) };
-    all("mask", &|_, x| x == 0.0 || x == 1.0)?;
+    all("mask", pass, |_, x| x == 0.0 || x == 1.0)?;
     match pass.values.iter().filter(|&&x| x == 1.0).count() {
         set if set == count => Ok(()),
         set => Err(in_lane("count", pass, 0, format_args!("{set} lanes set"), count)),

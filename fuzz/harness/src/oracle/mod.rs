@@ -167,11 +167,11 @@ impl Trial<'_> {
                 finding
             },
         )?;
-        let at_load = Tally { marks: watch.marks, ..Tally::default() };
+        let at_load = Tally { marks: watch.marks.clone(), ..Tally::default() };
         self.tally.add(&at_load);
         let mut at_default = None;
         for (place, &settings) in runs.iter().enumerate() {
-            let (endings, reached) = self.counted_run(&loaded, settings)?;
+            let (endings, reached) = self.counted_run(&loaded, settings, &mut watch)?;
             // The run after `rounds` is the one in the case's own default mode.
             if place == 1 {
                 self.tally.batched = endings.iter().map(|ending| ending.batched).sum();
@@ -184,8 +184,8 @@ impl Trial<'_> {
         if !self.file.expects.iter().any(|expect| about_paths(&expect.claim)) {
             return Ok(());
         }
-        let (endings, mut reached) =
-            at_default.map_or_else(|| self.counted_run(&loaded, Settings::default()), Ok)?;
+        let (endings, mut reached) = at_default
+            .map_or_else(|| self.counted_run(&loaded, Settings::default(), &mut watch), Ok)?;
         reached.add(&at_load);
         let short = expects::short_shares(self.file, &endings);
         let short = short.iter().map(|(expect, truth)| (*expect, Some(truth)));
@@ -199,10 +199,15 @@ impl Trial<'_> {
     }
 
     /// A run whose marks count, and whose finding is traced if that was asked for.
-    fn counted_run(&mut self, loaded: &Loaded, settings: Settings) -> Judged<(Vec<Ending>, Tally)> {
-        let mut watch = Watch::new(&self.file.case.program, self.oracle.bug);
-        let endings = self.run(loaded, settings, &mut watch);
-        let reached = Tally { marks: watch.marks, ..Tally::default() };
+    fn counted_run(
+        &mut self,
+        loaded: &Loaded,
+        settings: Settings,
+        watch: &mut Watch,
+    ) -> Judged<(Vec<Ending>, Tally)> {
+        watch.restart();
+        let endings = self.run(loaded, settings, watch);
+        let reached = Tally { marks: watch.marks.clone(), ..Tally::default() };
         self.tally.add(&reached);
         endings.map(|endings| (endings, reached)).map_err(|mut finding| {
             finding.tuning = settings.into();

@@ -79,6 +79,13 @@ impl<'a> Watch<'a> {
         }
     }
 
+    /// Forgets the last run, but for what the audit has derived from the program.
+    pub fn restart(&mut self) {
+        self.audit.restart();
+        self.marks.fill(0);
+        (self.mismatch, self.asked, self.last) = (None, 0, None);
+    }
+
     /// Takes one step of the audit, unless it has found something already.
     fn audited(&mut self, step: impl FnOnce(&mut Audit<'a>) -> Result<(), Mismatch>) {
         if self.mismatch.is_none() {
