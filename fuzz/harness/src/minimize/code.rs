@@ -2,14 +2,17 @@
 
 use lockstep_reference::Reference;
 use lockstep_syntax::{
-    Binary, Block, Data, End, Expr, ExprKind, ListRef, Literal, LocalId, LocalKind, StateKind,
-    Stmt, StmtKind, Type, Value, Var, Walk,
+    Binary, Block, Data, End, Expr, ExprKind, ListRef, Literal, Local, LocalId, LocalKind,
+    StateKind, Stmt, StmtKind, Type, Value, Var, Walk,
 };
 
 use super::declarations::edit_all_lists;
 use super::tree::{self, ExprSite, Owner, StmtSite, node, number, stmt};
 use crate::case::Case;
 use crate::oracle::Runner;
+
+/// The most stand-ins that are tried for one expression.
+const MOST_BORROWED: usize = 12;
 
 /// Drops a run of statements: the halves of a long block, its quarters, and so on, the last first.
 pub(super) fn drop_statements(case: &Case, site: usize) -> Option<Vec<Case>> {
@@ -49,6 +52,7 @@ pub(super) fn simplify_statement(case: &Case, site: usize) -> Option<Vec<Case>> 
         StmtKind::While(test, body) => {
             replace(body.clone());
             candidates.extend(counted_while(case, site, test, body));
+            candidates.extend(counted_by_state(case, site, test, body));
         }
         StmtKind::Count(local, from, to, body) => {
             let counted = |from, to| {
@@ -108,6 +112,36 @@ pub(super) fn simplify_statement(case: &Case, site: usize) -> Option<Vec<Case>> 
                 tree::handler(&mut case.program, site.input).locals[local.index()].kind =
                     LocalKind::List(plain);
             }));
+        }
+        _ => {}
+    }
+    Some(candidates)
+}
+
+/// Bounds a growing list, or a loop over one, by the count that it reaches.
+///
+/// That frees whatever used to stop the growth, such as a set of the keys seen so far.
+pub(super) fn bound_by_count(case: &Case, site: usize) -> Option<Vec<Case>> {
+    let site = *tree::stmts(&case.program).get(site)?;
+    let mut candidates = Vec::new();
+    match &site.stmt.kind {
+        StmtKind::If(_, then, _) => {
+            for insert in then {
+                let StmtKind::Insert(list, _) = insert.kind else { continue };
+                let count = node(ExprKind::Count(list));
+                let Some(reached) = value_after(case, site, &count) else { continue };
+                let [count, reached] = [count, node(ExprKind::Constant(reached))].map(Box::new);
+                let test = node(ExprKind::Binary(Binary::Less, count, reached));
+                let bounded = stmt(StmtKind::If(test, vec![insert.clone()], Vec::new()));
+                candidates.push(case.with_stmts(site, vec![bounded]));
+            }
+        }
+        StmtKind::While(test, _) => {
+            for expr in test.children().filter(|expr| matches!(expr.kind, ExprKind::Count(_))) {
+                let bound = ExprSite { owner: Owner::Handler(site.input), expr, home: Some(site) };
+                let reached = value_after(case, site, expr).map(ExprKind::Constant);
+                candidates.extend(reached.map(|reached| case.with_exprs(&[bound], &node(reached))));
+            }
         }
         _ => {}
     }
@@ -250,6 +284,27 @@ fn counted_while(case: &Case, site: StmtSite, test: &Expr, body: &Block) -> Opti
     Some(case.with_stmts(site, vec![stmt(StmtKind::Count(local, number(0.0), bound, body))]))
 }
 
+/// `while s < n { …; s = s + 1 }`, where `s` is a state, as `for i in 0 .. n { … }`.
+fn counted_by_state(case: &Case, site: StmtSite, test: &Expr, body: &Block) -> Option<Case> {
+    let ExprKind::Binary(_, counter, bound) = &test.kind else { return None };
+    let ExprKind::Var(state @ Var::State(_)) = counter.kind else { return None };
+    let owner = Owner::Handler(site.input);
+    let local = LocalId(owner.scope(&case.program).locals.len() as u32);
+    let is_step = |stmt: &Stmt| matches!(stmt.kind, StmtKind::Assign(var, _) if var == state);
+    let body = body.iter().filter(|stmt| !is_step(stmt)).cloned().collect();
+    let counted = stmt(StmtKind::Count(local, number(0.0), (**bound).clone(), body));
+    let declared =
+        Local { name: tree::new_name(&case.program), kind: LocalKind::Value(Type::Number) };
+    let mut case = case.with_stmts(site, vec![counted]);
+    tree::handler(&mut case.program, site.input).locals.push(declared);
+    tree::edit_exprs(&mut case.program, owner, |expr| {
+        if expr.kind == counter.kind && site.stmt.span.range().contains(&expr.span.range().start) {
+            expr.kind = ExprKind::Var(Var::Local(local));
+        }
+    });
+    Some(case)
+}
+
 /// A walk as a counted loop of as many rounds, whose counter stands for its item's numbers.
 fn counted_walk(case: &Case, site: StmtSite, walk: &Walk, body: &Block) -> Case {
     let count = node(ExprKind::Count(walk.list));
@@ -295,28 +350,67 @@ fn promoted(case: &Case, site: StmtSite, local: LocalId, kind: StateKind) -> Cas
 ///
 /// If the last event faults, which would roll the answer back, the statement is left out.
 fn value_before(case: &Case, site: StmtSite, expr: &Expr) -> Option<Value> {
+    spied(case, site, expr, |spy| vec![spy, site.stmt.clone()])
+        .or_else(|| spied(case, site, expr, |spy| vec![spy]))
+}
+
+/// The value that `expr` has on the reference once the statement has last run.
+fn value_after(case: &Case, site: StmtSite, expr: &Expr) -> Option<Value> {
+    spied(case, site, expr, |spy| vec![site.stmt.clone(), spy])
+}
+
+/// The last value of `expr`, noted by a statement that `place` puts in a block for `site`.
+fn spied(
+    case: &Case,
+    site: StmtSite,
+    expr: &Expr,
+    place: impl FnOnce(Stmt) -> Block,
+) -> Option<Value> {
     let first = zero_of(Owner::Handler(site.input).scope(&case.program).type_of(expr))?;
-    let mut spied = case.clone();
-    let state = tree::new_state(&mut spied.program, StateKind::Scalar(first));
+    let mut case = case.clone();
+    let state = tree::new_state(&mut case.program, StateKind::Scalar(first));
     let spy = stmt(StmtKind::Assign(Var::State(state), expr.clone()));
-    [vec![spy.clone(), site.stmt.clone()], vec![spy]].into_iter().find_map(|new| {
-        let spied = spied.with_stmts(site, new).checked()?;
-        let mut reference = Reference::new(&spied.program);
-        let last =
-            spied.events.iter().fold(None, |_, event| Runner::send(&mut reference, event).fault);
-        match reference.state(state) {
-            Data::Scalar(value) if last.is_none() => Some(value),
-            _ => None,
-        }
-    })
+    let case = case.with_stmts(site, place(spy)).checked()?;
+    let mut reference = Reference::new(&case.program);
+    let last = case.events.iter().fold(None, |_, event| Runner::send(&mut reference, event).fault);
+    match reference.state(state) {
+        Data::Scalar(value) if last.is_none() => Some(value),
+        _ => None,
+    }
 }
 
 /// Replaces an expression by its value, by one of its parts, or by something plain.
 pub(super) fn simplify_expression(case: &Case, site: usize) -> Option<Vec<Case>> {
     let site = *tree::exprs(&case.program).get(site)?;
-    let ExprSite { owner, expr, home } = site;
-    if matches!(expr.kind, ExprKind::Constant(_)) {
+    Some(simpler_exprs(case, site).iter().map(|new| case.with_exprs(&[site], new)).collect())
+}
+
+/// Replaces an expression by a part from far below it, or by a variable or item from elsewhere.
+pub(super) fn borrow_expression(case: &Case, site: usize) -> Option<Vec<Case>> {
+    let sites = tree::exprs(&case.program);
+    let site = *sites.get(site)?;
+    let scope = site.owner.scope(&case.program);
+    let mut others = tree::descendants(site.expr).split_off(1);
+    if others.is_empty() {
         return Some(Vec::new());
+    }
+    let is_name = |other: &&ExprSite| {
+        other.owner == site.owner && matches!(other.expr.kind, ExprKind::Var(_) | ExprKind::End(..))
+    };
+    others.extend(sites.iter().filter(is_name).map(|other| other.expr));
+    let mut new: Vec<Expr> = Vec::new();
+    for other in others.into_iter().map(|other| node(other.kind.clone())) {
+        if scope.type_of(&other) == scope.type_of(site.expr) && !new.contains(&other) {
+            new.push(other);
+        }
+    }
+    Some(new.iter().take(MOST_BORROWED).map(|new| case.with_exprs(&[site], new)).collect())
+}
+
+/// What an expression might give way to, best first.
+pub(super) fn simpler_exprs(case: &Case, ExprSite { owner, expr, home }: ExprSite) -> Vec<Expr> {
+    if matches!(expr.kind, ExprKind::Constant(_)) {
+        return Vec::new();
     }
     let scope = owner.scope(&case.program);
     let ty = scope.type_of(expr);
@@ -349,7 +443,7 @@ pub(super) fn simplify_expression(case: &Case, site: usize) -> Option<Vec<Case>>
         }
         _ => {}
     }
-    Some(simpler.iter().map(|new| case.with_expr(site, new)).collect())
+    simpler
 }
 
 /// The nearest parts below `expr` that are `wanted`.

@@ -7,7 +7,7 @@ use lockstep_syntax::{Data, ExprKind, Limits, ParamType, StateKind, Value};
 use super::tree::{self, Owner};
 use crate::case::{Case, Event};
 use crate::needs::Resource;
-use crate::oracle::Runner;
+use crate::oracle::{Ending, Runner};
 
 /// Numbers up to this one are likely to be counts, and are searched for their least value.
 const COUNTS: f64 = 4096.0;
@@ -54,14 +54,19 @@ pub(super) fn simplify_event(case: &Case, site: usize) -> Option<Vec<Case>> {
     ])
 }
 
-/// Each event's work on the reference.
-pub(super) fn work_done(case: &Case) -> Vec<u64> {
+/// How each event ends on the reference.
+pub(super) fn endings(case: &Case) -> Vec<Ending> {
     let mut reference = Reference::new(&case.program);
-    case.events.iter().map(|event| Runner::send(&mut reference, event).work).collect()
+    case.events.iter().map(|event| Runner::send(&mut reference, event)).collect()
 }
 
-/// A limit of the last event that is within 1 of its need. Almost any edit would move the need,
-/// and so lose a bug at the limit's very edge, unless the limit moved with it.
+/// Each event's work on the reference.
+pub(super) fn work_done(case: &Case) -> Vec<u64> {
+    endings(case).iter().map(|ending| ending.work).collect()
+}
+
+/// A limit of the last event that is below its need, or at most 1 above. Almost any edit would move
+/// the need, and so the place where the limit is met, unless the limit moved with it.
 #[derive(Clone, Copy)]
 pub(super) struct Tie {
     resource: Resource,
@@ -77,22 +82,31 @@ fn before_last(case: &Case) -> Option<(Reference<'_>, Event)> {
     Some((reference, last.clone()))
 }
 
+/// How far past a limit its need is sought, as an event may be endless.
+fn beyond(limit: u64) -> u64 {
+    limit.saturating_mul(2).saturating_add(64)
+}
+
 impl Tie {
     pub fn of(case: &Case) -> Option<Self> {
         let (before, mut last) = before_last(case)?;
         [Resource::Memory, Resource::Work].into_iter().find_map(|resource| {
             let limit = *resource.limit(&mut last.limits);
-            let need =
-                resource.need(&before, &last, limit.saturating_sub(2)..limit.saturating_add(2));
+            let edge = limit.saturating_sub(2);
+            if edge > 0 && resource.need(&before, &last, edge..edge + 1) == edge {
+                return None;
+            }
+            let most = beyond(limit);
+            let need = resource.need(&before, &last, edge..most);
             let slack = limit.wrapping_sub(need).cast_signed();
-            (need > 0 && slack.abs() <= 1).then_some(Self { resource, slack })
+            (need > 0 && need < most && slack <= 1).then_some(Self { resource, slack })
         })
     }
 
     /// Moves the limit of a candidate's last event to the same place beside its own need.
     pub fn keep(self, case: &mut Case) -> Option<()> {
         let (before, mut last) = before_last(case)?;
-        let most = self.resource.limit(&mut last.limits).saturating_mul(2).saturating_add(64);
+        let most = beyond(*self.resource.limit(&mut last.limits));
         let need = Some(self.resource.need(&before, &last, 0..most)).filter(|&need| need < most)?;
         *self.resource.limit(&mut case.events.last_mut()?.limits) =
             need.saturating_add_signed(self.slack);

@@ -309,6 +309,48 @@ fn share_record(case: &Case, state: StateId, ty: ListType, record: RecordId) -> 
     })
 }
 
+/// Uses one record in place of another, or one field in place of another of its record.
+pub(super) fn merge_declarations(case: &Case, site: usize) -> Option<Vec<Case>> {
+    let records = &case.program.records;
+    let fields =
+        records.iter().zip(0..).map(|(r, id)| (Table::Fields(RecordId(id)), r.fields.len()));
+    let tables = std::iter::once((Table::Records, records.len())).chain(fields);
+    let (table, count, old) = tables
+        .flat_map(|(table, count)| (0..count).map(move |old| (table, count, old)))
+        .nth(site)?;
+    let is_sent = |record: usize| {
+        let mut params = case.program.inputs.iter().flat_map(|input| &input.params);
+        params.any(|param| param.ty == ParamType::Rows(RecordId(record as u32)))
+    };
+    let types = |record: usize| -> Vec<Type> {
+        records[record].fields.iter().map(|field| field.default.ty()).collect()
+    };
+    let fits = |&new: &usize| match table {
+        _ if new == old => false,
+        Table::Fields(record) => types(record.index())[new] == types(record.index())[old],
+        // A message's rows keep their width.
+        _ if is_sent(old) => types(new) == types(old),
+        _ => {
+            let mut fits = true;
+            each_mention(&mut case.clone(), &case.program, &mut |of, &mut field| {
+                fits &= of != Table::Fields(RecordId(old as u32))
+                    || types(new).get(field as usize) == types(old).get(field as usize);
+            });
+            fits
+        }
+    };
+    let merged = |new: usize| {
+        case.edited(|merged| {
+            each_mention(merged, &case.program, &mut |of, index| {
+                if (of, *index) == (table, old as u32) {
+                    *index = new as u32;
+                }
+            })
+        })
+    };
+    Some((0..count).filter(fits).take(3).map(merged).collect())
+}
+
 /// Short, regular names, so that one bug ends as the same text wherever it came from.
 pub(super) fn renamed(case: &Case) -> Case {
     const RECORDS: &[&str] = &["R", "S", "T"];

@@ -2,15 +2,20 @@
 //!
 //! It edits the checked tree, the events and the settings. A candidate reaches the engine only if
 //! it is well typed, smaller than the best so far and new, because an outside engine may be slow.
+//! A detour alone may make the case larger, and is undone unless it ends smaller than it began.
 //! The search is deterministic, and its budget counts candidates, never seconds.
 
 mod code;
 mod data;
 mod declarations;
+mod handlers;
+mod repeats;
 mod slice;
+#[cfg(test)]
+mod tests;
 mod tree;
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::time::{Duration, Instant};
 
 use lockstep_executor::{Level, Select, Way};
@@ -29,7 +34,7 @@ const BUDGET: u32 = 3000;
 type Pass = fn(&Case, usize) -> Option<Vec<Case>>;
 
 /// Those that remove the most for the fewest candidates come first.
-const PASSES: [Pass; 15] = [
+const PASSES: [Pass; 16] = [
     data::drop_events,
     declarations::drop_view,
     declarations::inline_params,
@@ -37,6 +42,7 @@ const PASSES: [Pass; 15] = [
     data::shrink_lanes,
     code::simplify_statement,
     code::observe_directly,
+    repeats::simplify_copies,
     code::simplify_expression,
     declarations::simplify_state,
     code::fuse_loops,
@@ -47,6 +53,37 @@ const PASSES: [Pass; 15] = [
     data::shrink_equal_numbers,
 ];
 
+/// The place in [`PASSES`] of the first that edits statements.
+const FIRST_OF_CODE: usize = 3;
+
+/// These seldom succeed or take many candidates, so they wait until the others remove nothing.
+const LATE_PASSES: [Pass; 6] = [
+    declarations::merge_declarations,
+    handlers::join_events,
+    code::bound_by_count,
+    data::shrink_number,
+    code::borrow_expression,
+    repeats::name_copies,
+];
+
+/// Gives a case that is no smaller, but from which the passes may get further.
+type Detour = fn(&Case) -> Option<Case>;
+
+const DETOURS: [Detour; 2] = [
+    |case| {
+        let apart = handlers::one_for_each_event(case);
+        handlers::faulting_plainly(apart.as_ref().unwrap_or(case))
+    },
+    handlers::one_for_each_event,
+];
+
+/// A program of this many tokens is read at a glance, and is not worth a detour's candidates.
+const SMALL: usize = 70;
+
+/// A search that ends above this many tokens is made again from the start, in another order.
+/// That doubles its candidates, so it is the last resort.
+const LARGE: usize = 125;
+
 /// A case made as small as the search could make it.
 #[derive(Clone, Debug)]
 pub struct Minimized {
@@ -56,6 +93,8 @@ pub struct Minimized {
     pub finding: Finding,
     /// How many candidates the engine was asked about.
     pub candidates: u32,
+    /// The other signatures that nearly the same case showed, which are likely to be the same bug.
+    pub kin: Vec<String>,
 }
 
 /// Minimises `case`, on which `engine` gives `finding`.
@@ -94,6 +133,12 @@ pub fn minimize(
         }
     }
     found
+}
+
+/// Whether a finding is one of the wrong answers that a small edit turns into one another.
+/// A crash, a panic or a hang is not: it hides whatever else is wrong with the case.
+fn is_symptom(finding: &Finding) -> bool {
+    matches!(finding.check, Check::Results | Check::Audit)
 }
 
 fn runs_out_of_work(case: &Case) -> bool {
@@ -169,6 +214,8 @@ struct Search<'a> {
     ample: Option<u64>,
     /// The hashes of the texts that did not show the bug.
     refuted: HashSet<u64>,
+    /// The other symptoms that candidates showed, each with the tokens of its smallest.
+    others: BTreeMap<String, usize>,
     patience: Option<Patience>,
     slowest: Duration,
 }
@@ -182,7 +229,7 @@ impl<'a> Search<'a> {
     ) -> Result<Option<Minimized>> {
         let Some(case) = case.clone().checked() else { return Ok(None) };
         let (size, slowest) = (Size::of(&case), Duration::from_millis(10));
-        let best = Minimized { case, finding: finding.clone(), candidates: 0 };
+        let best = Minimized { case, finding: finding.clone(), candidates: 0, kin: Vec::new() };
         let mut search = Self {
             engine,
             best,
@@ -190,13 +237,15 @@ impl<'a> Search<'a> {
             tie: None,
             ample: None,
             refuted: HashSet::new(),
+            others: BTreeMap::new(),
             patience,
             slowest,
         };
         match search.all_steps() {
             Ok(false) => Ok(None),
             Ok(true) | Err(Error::Interrupted) => {
-                Ok(Some(Minimized { case: search.as_run(&search.best.case), ..search.best }))
+                let (case, kin) = (search.as_run(&search.best.case), search.kin());
+                Ok(Some(Minimized { case, kin, ..search.best }))
             }
             Err(error) => Err(error),
         }
@@ -211,8 +260,20 @@ impl<'a> Search<'a> {
         self.attempt(|case| case.events.truncate(events))?;
         self.bound_the_work()?;
         self.settle_the_settings()?;
-        for cleaning in [Cleaning::Bystanders, Cleaning::Nothing] {
-            while self.round(cleaning)? {}
+        let start = self.best.case.clone();
+        self.descend(&PASSES)?;
+        for detour in DETOURS {
+            if self.size.tokens > SMALL
+                && let Some(start) = detour(&self.best.case)
+            {
+                self.go_round_by(start, &PASSES)?;
+            }
+        }
+        if self.size.tokens > LARGE {
+            // What is dropped first decides which of the bug's instances is left to shrink.
+            let mut passes = PASSES;
+            passes[FIRST_OF_CODE..].rotate_left(2);
+            self.go_round_by(start, &passes)?;
         }
         self.settle_the_settings()?;
         if self.ample.is_none() && !runs_out_of_work(&self.best.case) {
@@ -223,6 +284,33 @@ impl<'a> Search<'a> {
         }
         self.attempt(|case| *case = declarations::renamed(case))?;
         Ok(true)
+    }
+
+    /// A large candidate has room for a second bug, so only those near the final size count.
+    fn kin(&self) -> Vec<String> {
+        let near = self.others.iter().filter(|&(_, &tokens)| tokens <= self.size.tokens * 3 / 2);
+        near.map(|(signature, _)| signature.clone()).collect()
+    }
+
+    /// Runs the passes until none of them shrinks the case.
+    fn descend(&mut self, passes: &[Pass]) -> Result<()> {
+        for cleaning in [Cleaning::Bystanders, Cleaning::Nothing] {
+            while self.round(passes, cleaning)? {}
+        }
+        Ok(())
+    }
+
+    /// Descends from `start` if it shows the bug, and turns back unless that ends with fewer tokens.
+    fn go_round_by(&mut self, start: Case, passes: &[Pass]) -> Result<()> {
+        let Minimized { case, finding, .. } = self.best.clone();
+        if self.best.candidates >= BUDGET || !self.attempt(|case| *case = start)? {
+            return Ok(());
+        }
+        let descended = self.descend(passes);
+        if self.size.tokens >= Size::of(&case).tokens {
+            self.take(case, finding);
+        }
+        descended
     }
 
     /// Lowers work limits that are far above the work done, since an edit may make a loop endless.
@@ -270,14 +358,15 @@ impl<'a> Search<'a> {
     }
 
     /// Runs every pass once, and says whether the case shrank.
-    fn round(&mut self, cleaning: Cleaning) -> Result<bool> {
+    fn round(&mut self, passes: &[Pass], cleaning: Cleaning) -> Result<bool> {
         let before = Size::of(&self.best.case);
-        for pass in PASSES {
+        for &pass in passes {
             self.pass(pass, cleaning)?;
         }
-        // Numbers take many candidates each, so they wait until few of them are left.
-        if self.size.tokens == before.tokens {
-            self.pass(data::shrink_number, cleaning)?;
+        for pass in LATE_PASSES {
+            if self.size.tokens == before.tokens {
+                self.pass(pass, cleaning)?;
+            }
         }
         Ok(self.size < before)
     }
@@ -358,6 +447,13 @@ impl<'a> Search<'a> {
         self.best.candidates += 1;
         let start = Instant::now();
         let finding = self.engine.examine(&Job::of_text(text, Depth::Own))?.finding;
+        if let Some(other) = &finding
+            && other.signature != self.best.finding.signature
+            && [other, &self.best.finding].into_iter().all(is_symptom)
+        {
+            let least = self.others.entry(other.signature.clone()).or_insert(usize::MAX);
+            *least = Size::of(&case).tokens.min(*least);
+        }
         let Some(finding) = finding.filter(|finding| finding.is_like(&self.best.finding)) else {
             self.refuted.insert(hash);
             self.slowest = self.slowest.max(start.elapsed());
@@ -366,8 +462,12 @@ impl<'a> Search<'a> {
             }
             return Ok(false);
         };
+        self.take(case, finding);
+        Ok(true)
+    }
+
+    fn take(&mut self, case: Case, finding: Finding) {
         (self.size, self.tie) = (Size::of(&case), Tie::of(&case));
         (self.best.case, self.best.finding) = (case, finding);
-        Ok(true)
     }
 }

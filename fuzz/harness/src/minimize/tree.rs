@@ -201,11 +201,15 @@ pub(super) fn literal(expr: &Expr) -> Option<Value> {
     }
 }
 
-/// Declares a state under a name that the program does not use.
-pub(super) fn new_state(program: &mut Program, kind: StateKind) -> StateId {
+/// A name that the program does not use.
+pub(super) fn new_name(program: &Program) -> String {
     let text = lockstep_syntax::print(program);
     let name = (0..).map(|serial| format!("kept{serial}")).find(|name| !text.contains(name));
-    program.states.push(State { name: name.expect("the names never run out"), kind });
+    name.expect("the names never run out")
+}
+
+pub(super) fn new_state(program: &mut Program, kind: StateKind) -> StateId {
+    program.states.push(State { name: new_name(program), kind });
     StateId(program.states.len() as u32 - 1)
 }
 
@@ -227,11 +231,11 @@ impl Case {
         })
     }
 
-    /// The case with `new` in place of an expression.
-    pub(super) fn with_expr(&self, site: ExprSite, new: &Expr) -> Self {
+    /// The case with `new` in place of some expressions of one handler or view.
+    pub(super) fn with_exprs(&self, sites: &[ExprSite], new: &Expr) -> Self {
         self.edited(|case| {
-            edit_exprs(&mut case.program, site.owner, |expr| {
-                if expr.span == site.expr.span {
+            edit_exprs(&mut case.program, sites[0].owner, |expr| {
+                if sites.iter().any(|site| site.expr.span == expr.span) {
                     *expr = new.clone();
                 }
             });

@@ -31,6 +31,8 @@ pub struct Report {
     pub case: Source,
     /// How much minimising helped.
     pub shrinkage: Option<Shrinkage>,
+    /// The other signatures that nearly the same case showed.
+    pub kin: Vec<String>,
     /// Where the case is saved.
     pub file: Option<PathBuf>,
     /// Where the case is saved as it was found, if it has been minimised since.
@@ -71,6 +73,7 @@ impl Report {
             finding,
             case,
             shrinkage: None,
+            kin: Vec::new(),
             file: None,
             original: None,
             warnings: Vec::new(),
@@ -130,6 +133,7 @@ impl Reporter<'_> {
             after: tokens(&text),
             candidates: small.candidates,
         });
+        report.kin = small.kin;
         report.finding = Finding { at: None, ..small.finding };
         if self.launcher.is_executor()
             && matches!(report.finding.check, Check::Results | Check::Audit | Check::Panic)

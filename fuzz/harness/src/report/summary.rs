@@ -63,6 +63,29 @@ impl Summary {
         Mark::ALL.into_iter().filter(|&mark| self.tally.hits(mark) == 0).collect()
     }
 
+    /// The groups of each bug, in order of first appearance.
+    ///
+    /// Two groups are one bug if either's minimised case is a small edit from the other's signature.
+    fn bugs(&self) -> Vec<Vec<&Group>> {
+        let leads_to = |a: &Group, b: &Group| a.report.kin.contains(&b.report.finding.signature);
+        // Each group's bug is known by the place of its first group.
+        let mut firsts: Vec<usize> = (0..self.groups.len()).collect();
+        for (later, a) in self.groups.iter().enumerate() {
+            for (earlier, b) in self.groups[..later].iter().enumerate() {
+                if leads_to(a, b) || leads_to(b, a) {
+                    let pair = [firsts[earlier], firsts[later]];
+                    let joined = firsts.iter_mut().filter(|first| pair.contains(first));
+                    joined.for_each(|first| *first = pair[0].min(pair[1]));
+                }
+            }
+        }
+        let mut bugs: BTreeMap<usize, Vec<&Group>> = BTreeMap::new();
+        for (group, first) in self.groups.iter().zip(firsts) {
+            bugs.entry(first).or_default().push(group);
+        }
+        bugs.into_values().collect()
+    }
+
     /// The closing lines.
     pub fn text(&self) -> String {
         let Tally { cases, rounds, batched, .. } = self.tally;
@@ -86,21 +109,24 @@ impl Summary {
             work += &format!("; {} of {all} marks reached", all - self.missed_marks().len());
         }
         lines.push(work);
-        lines.push(match self.groups.len() {
+        let bugs = self.bugs();
+        lines.push(match bugs.len() {
             0 if self.interrupted => "interrupted, with no finding so far".to_owned(),
             0 => "ok: all agreed".to_owned(),
             count => {
-                let row = |Group { report, count }: &Group| {
+                let row = |(place, Group { report, count }): (usize, &Group)| {
                     let file = report
                         .file
                         .as_ref()
                         .map_or_else(|| report.id.clone(), |file| file.display().to_string());
-                    [report.finding.signature.clone(), counted(*count, "case"), file]
+                    let lead = if place == 0 { "" } else { "  also as " };
+                    [format!("{lead}{}", report.finding.signature), counted(*count, "case"), file]
                 };
+                let rows = bugs.iter().flat_map(|bug| bug.iter().copied().enumerate().map(row));
                 format!(
                     "{}:\n{}",
                     counted(count as u64, "finding"),
-                    table(&self.groups.iter().map(row).collect::<Vec<_>>())
+                    table(&rows.collect::<Vec<_>>())
                 )
             }
         });
@@ -125,12 +151,18 @@ impl Summary {
                 "case": report.case.text,
             })
         };
+        let entry = |bug: Vec<&Group>| {
+            let mut entry = finding(bug[0]);
+            entry["count"] = bug.iter().map(|group| group.count).sum::<u64>().into();
+            entry["also"] = bug[1..].iter().copied().map(finding).collect();
+            entry
+        };
         let summary = json!({
             "cases": self.tally.cases,
             "rounds": self.tally.rounds,
             "batched": self.tally.batched,
             "marks": marks,
-            "findings": self.groups.iter().map(finding).collect::<Vec<_>>(),
+            "findings": self.bugs().into_iter().map(entry).collect::<Vec<_>>(),
             "not_reproduced": self.not_reproduced,
             "interrupted": self.interrupted,
             "generator": generate::VERSION,
@@ -192,14 +224,41 @@ impl Summary {
     pub fn markdown(&self) -> String {
         let block =
             |text: String| text.lines().map(|line| format!("    {line}\n")).collect::<String>();
-        let verdict = if self.groups.is_empty() {
+        let bugs = self.bugs();
+        let verdict = if bugs.is_empty() {
             "no finding".to_owned()
         } else {
-            counted(self.groups.len() as u64, "finding")
+            counted(bugs.len() as u64, "finding")
         };
-        let findings = self.groups.iter().zip(1..).map(|(group, number)| {
-            format!("\n### Finding {number}\n\n{}", block(group.report.plain()))
+        let findings = bugs.iter().zip(1..).map(|(bug, number)| {
+            let reports: Vec<_> = bug.iter().map(|group| group.report.plain()).collect();
+            format!("\n### Finding {number}\n\n{}", block(reports.join("\n")))
         });
         format!("## lockstep: {verdict}\n\n{}{}", block(self.text()), findings.collect::<String>())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::oracle::{Check, Finding};
+
+    #[test]
+    fn signatures_that_lead_to_each_other_are_one_entry() {
+        let group = |signature: &str, kin: &[&str]| {
+            let finding = Finding::new(Check::Results, signature.to_owned(), String::new());
+            let kin = kin.iter().map(|&signature| signature.to_owned()).collect();
+            let report = Report { kin, ..Report::of("id".to_owned(), finding, String::new()) };
+            Group { report, count: 2 }
+        };
+        let groups =
+            vec![group("a", &["d"]), group("b", &["unseen"]), group("c", &[]), group("d", &["c"])];
+        let summary = Summary { groups, ..Summary::default() };
+        let json: serde_json::Value = serde_json::from_str(&summary.json()).unwrap();
+        let [first, second] = &json["findings"].as_array().unwrap()[..] else { panic!("{json}") };
+        assert_eq!([&first["signature"], &second["signature"]], ["a", "b"]);
+        assert_eq!([&first["count"], &second["count"]], [6, 2]);
+        assert_eq!([0, 1].map(|at| &first["also"][at]["signature"]), ["c", "d"]);
+        assert!(summary.text().contains("2 findings:") && summary.text().contains("also as d"));
     }
 }
