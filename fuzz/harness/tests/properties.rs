@@ -129,3 +129,14 @@ fn minimising_is_deterministic() {
         [(); 2].map(|()| minimize(&mut *engine, &case, &finding).unwrap().unwrap());
     assert_eq!((first.case, first.candidates), (second.case, second.candidates));
 }
+
+#[test]
+fn an_audit_that_comes_last_still_reports() {
+    let oracle = Oracle { bug: Some(Bug::CompareOfAffineIsAffine), ..Oracle::default() };
+    let signature = |case: &Case| Some(oracle.judge(&read(case.to_string())).finding?.signature);
+    let mut cases = (0..10_000).map(|index| generate::from_id(&Seed::from(1).case(index)));
+    let mut case = cases.find(|case| signature(case).is_some()).expect("the planted bug is found");
+    case.tuning.audits_last = true;
+    assert!(read(case.to_string()).case.tuning.audits_last);
+    assert_eq!(signature(&case).as_deref(), Some("plan: wrong kind"));
+}

@@ -16,6 +16,8 @@ pub struct Tuning {
     pub select: Option<Select>,
     /// The vector level; the CPU's best if open.
     pub level: Option<LevelChoice>,
+    /// Whether a plan mismatch waits until all results have agreed, so that a wrong result comes first.
+    pub audits_last: bool,
 }
 
 /// A vector level, which this CPU may lack.
@@ -47,6 +49,7 @@ impl Tuning {
             lanes: self.lanes.or(other.lanes),
             select: self.select.or(other.select),
             level: self.level.or(other.level),
+            audits_last: self.audits_last || other.audits_last,
         }
     }
 
@@ -64,7 +67,12 @@ impl Tuning {
 
 impl From<Settings> for Tuning {
     fn from(Settings { lanes, select, level, .. }: Settings) -> Self {
-        Self { lanes: Some(lanes), select: Some(select), level: Some(LevelChoice::Exactly(level)) }
+        Self {
+            lanes: Some(lanes),
+            select: Some(select),
+            level: Some(LevelChoice::Exactly(level)),
+            audits_last: false,
+        }
     }
 }
 
@@ -110,9 +118,10 @@ impl FromStr for Tuning {
                 Some(("max-level", value)) => {
                     tuning.level = Some(LevelChoice::AtMost(parse_level(value)?))
                 }
+                Some(("audit", "last")) => tuning.audits_last = true,
                 _ => {
                     return Err(format!(
-                        "expected `lanes=`, `select=`, `level=` or `max-level=`, not `{word}`"
+                        "expected `lanes=`, `select=`, `level=`, `max-level=` or `audit=last`, not `{word}`"
                     ));
                 }
             }
@@ -130,6 +139,7 @@ impl Display for Tuning {
                 LevelChoice::Exactly(level) => format!("level={}", level.name()),
                 LevelChoice::AtMost(level) => format!("max-level={}", level.name()),
             }),
+            self.audits_last.then(|| "audit=last".to_owned()),
         ];
         f.write_str(&words.into_iter().flatten().collect::<Vec<_>>().join(" "))
     }

@@ -78,7 +78,11 @@ pub fn tuning(id: &CaseId) -> Tuning {
 
 fn draw_tuning(choices: &mut Choices, lanes: u32) -> Tuning {
     let level = choices.one_of(&[Level::Baseline, Level::Avx2, Level::Avx512]);
-    Tuning { lanes: Some(lanes as usize), select: None, level: Some(LevelChoice::AtMost(level)) }
+    Tuning {
+        lanes: Some(lanes as usize),
+        level: Some(LevelChoice::AtMost(level)),
+        ..Tuning::default()
+    }
 }
 
 /// What a case is mostly about.

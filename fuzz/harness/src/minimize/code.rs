@@ -286,7 +286,12 @@ fn counted_while(case: &Case, site: StmtSite, test: &Expr, body: &Block) -> Opti
 
 /// `while s < n { …; s = s + 1 }`, where `s` is a state, as `for i in 0 .. n { … }`.
 fn counted_by_state(case: &Case, site: StmtSite, test: &Expr, body: &Block) -> Option<Case> {
-    let ExprKind::Binary(_, counter, bound) = &test.kind else { return None };
+    let (counter, bound) = match &test.kind {
+        ExprKind::Binary(Binary::Greater, bound, counter) | ExprKind::Binary(_, counter, bound) => {
+            (counter, bound)
+        }
+        _ => return None,
+    };
     let ExprKind::Var(state @ Var::State(_)) = counter.kind else { return None };
     let owner = Owner::Handler(site.input);
     let local = LocalId(owner.scope(&case.program).locals.len() as u32);

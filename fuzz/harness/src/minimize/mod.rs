@@ -22,7 +22,7 @@ use lockstep_executor::{Level, Select, Way};
 use lockstep_syntax::{Data, Limits, StmtKind};
 
 use self::data::Tie;
-use crate::case::{Case, LevelChoice, Named, stable_hash};
+use crate::case::{Case, LevelChoice, Named, Tuning, stable_hash};
 use crate::engine::{Engine, Job};
 use crate::error::{Error, Result};
 use crate::oracle::{Check, Depth, Finding};
@@ -262,6 +262,15 @@ impl<'a> Search<'a> {
         self.settle_the_settings()?;
         let start = self.best.case.clone();
         self.descend(&PASSES)?;
+        // A wrong result that the audit would catch first shows only in a batch that it skips, and
+        // so needs enough code and rounds to use up the audit's budget.
+        let best = &self.best;
+        if self.size.tokens > SMALL
+            && matches!(best.finding.check, Check::Results | Check::Panic)
+            && best.finding.tuning != Tuning::default()
+        {
+            self.go_round_by(best.case.edited(|case| case.tuning.audits_last = true), &PASSES)?;
+        }
         for detour in DETOURS {
             if self.size.tokens > SMALL
                 && let Some(start) = detour(&self.best.case)
@@ -275,6 +284,7 @@ impl<'a> Search<'a> {
             passes[FIRST_OF_CODE..].rotate_left(2);
             self.go_round_by(start, &passes)?;
         }
+        self.attempt(|case| case.tuning.audits_last = false)?;
         self.settle_the_settings()?;
         if self.ample.is_none() && !runs_out_of_work(&self.best.case) {
             let default = Limits::default().work;

@@ -227,22 +227,29 @@ impl Trial<'_> {
         (self.starting)(settings.into());
         let (file, who) =
             (self.file, if settings.way == Way::Rounds { "rounds" } else { "batches" });
-        let mut endings = Vec::new();
+        let (mut endings, audits_last) = (Vec::new(), file.case.tuning.audits_last);
         let result = panics::catch(who, || {
             let mut instance = Instance::with_probe(loaded, settings, &mut *watch);
             for (place, (event, expected)) in file.case.events.iter().zip(self.expected).enumerate()
             {
                 let got = Observation::of(&mut instance, &file.case.program, event);
-                mismatch(instance.probe_mut())?;
+                if !audits_last {
+                    mismatch(instance.probe_mut())?;
+                }
                 compare(file, place, who, expected, &got)
                     .map_or(Ok(()), |finding| Err(Box::new(finding)))?;
                 endings.push(got.ending);
             }
             Ok(())
         });
-        // A false fact comes before the panic that it may lead to.
-        match result.unwrap_or_else(|panic| mismatch(watch).and(Err(panic))) {
-            Ok(()) => Ok(endings),
+        let result = match result {
+            Ok(compared) => compared,
+            Err(panic) if audits_last => Err(panic),
+            // A false fact comes before the panic that it may lead to.
+            Err(panic) => mismatch(watch).and(Err(panic)),
+        };
+        match result {
+            Ok(()) => mismatch(watch).map(|()| endings),
             Err(finding) => Err(Finding { event: Some(endings.len()), ..*finding }.into()),
         }
     }
