@@ -23,6 +23,8 @@ pub(super) enum Cause {
     Round,
     /// It needs what an earlier lane does, and can begin the next batch.
     Dependence,
+    /// As `Dependence`, where scattered rows have happened to meet.
+    Collision,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -129,6 +131,8 @@ pub(super) struct Machine<'a, 'w, P> {
     pub inner_work: u64,
     /// The groups of sites that go in the log, a bit each.
     pub logged: u64,
+    /// What its attempts have cost so far, if it logs.
+    pub spent: f64,
     /// Whether its first lane is its last round, so that a loop going down a list meets the cells
     /// in the order in which they lie.
     pub is_mirrored: bool,

@@ -39,6 +39,8 @@ pub(crate) struct Pace {
     /// Batches wasted since one paid well.
     wasted: u32,
     last_distance: u16,
+    /// Whether the last cut was a collision.
+    collides: bool,
     hold: u8,
 }
 
@@ -67,6 +69,7 @@ impl Pace {
             distances: plan.and_then(|plan| plan.other_order.as_ref()).map(|_| UNMET),
             wasted: 0,
             last_distance: 0,
+            collides: false,
             hold: 0,
         }
     }
@@ -118,7 +121,9 @@ impl Pace {
     /// Returns whether the other plan has now become the better one.
     pub(super) fn was_cut(&mut self, tried: usize, Cut { lane, cause }: Cut) -> bool {
         let had_other_order = self.has_other_order();
-        if let (Some(distances), Cause::Dependence) = (&mut self.distances, cause) {
+        if let (Some(distances), Cause::Dependence | Cause::Collision) =
+            (&mut self.distances, cause)
+        {
             distances[usize::from(had_other_order)] = lane;
             if self.has_other_order() != had_other_order {
                 return true;
@@ -130,7 +135,13 @@ impl Pace {
             return false;
         }
 
-        if cause == Cause::Dependence && std::mem::replace(&mut self.last_distance, lane) == lane {
+        self.collides = cause == Cause::Collision;
+        if self.collides {
+            // Most batches should end before their rows meet, as one that does not is run twice.
+            self.size = (tried * 2 / 3).min(4 * kept + 16);
+        } else if cause == Cause::Dependence
+            && std::mem::replace(&mut self.last_distance, lane) == lane
+        {
             (self.size, self.hold) = (kept, HOLD);
         } else {
             self.size = (2 * kept).max(tried / 4);
@@ -149,7 +160,10 @@ impl Pace {
         if rounds == self.size && rounds < self.most {
             match self.hold.checked_sub(1) {
                 Some(hold) => self.hold = hold,
-                None => self.size = (2 * rounds).min(self.most),
+                None => {
+                    self.size = (rounds + if self.collides { rounds / 8 + 1 } else { rounds })
+                        .min(self.most)
+                }
             }
         }
     }

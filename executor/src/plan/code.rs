@@ -40,8 +40,10 @@ pub(crate) struct Plan {
     pub buffers: usize,
     /// Whether its reductions in inner loops always need their steps in round order.
     pub stages: bool,
-    /// Whether it takes a variable not to change, which may leave a batch very few of its lanes.
-    pub has_steady: bool,
+    /// Whether a guard may leave a batch very few of its lanes.
+    pub has_guard: bool,
+    /// What a round of its hottest level costs on the scalar path.
+    pub scalar_cost: f64,
     /// Whether two accesses could run either way round, and only a batch can tell which is right.
     pub(super) could_swap: bool,
     /// The plan that has them the other way round.

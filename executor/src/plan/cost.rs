@@ -27,6 +27,9 @@ pub(crate) struct Cost {
 }
 
 impl Cost {
+    /// Holding a logged access against others to a cell that may be written.
+    pub const COMPARING: f64 = 6.0;
+
     #[inline]
     pub fn per_round(self, lanes: f64) -> f64 {
         self.per_lane + self.fixed / lanes
@@ -71,14 +74,19 @@ impl Costs<'_> {
         cost
     }
 
+    /// The cost of a round of the hottest level on the scalar path.
+    pub fn scalar(&self) -> f64 {
+        ROUND_STEP * (self.hottest(super::graph::TOP).1 + 1) as f64
+    }
+
     /// The fewest rounds that a batch does faster than the scalar path.
     pub fn least_rounds(&self) -> usize {
-        let (depth, size, hot) = self.hottest(super::graph::TOP);
+        let (depth, _, hot) = self.hottest(super::graph::TOP);
         if self.graph[hot].is_spread() {
             return 8;
         }
         let cost = self.within(hot);
-        let saved = (ROUND_STEP * (size + 1) as f64 - cost.per_lane).max(ROUND_STEP);
+        let saved = (self.scalar() - cost.per_lane).max(ROUND_STEP);
         ((cost.fixed / saved).ceil() as usize).clamp(if depth == 0 { 9 } else { 6 }, 32)
     }
 

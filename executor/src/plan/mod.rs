@@ -221,6 +221,7 @@ fn finish(
         }
     }
     let ops = || emitted.code.iter().map(|(_, instr)| instr.op);
+    let has_guard = ops().any(|op| op == Op::Guard);
     let grown = accesses.grown_lists(graph);
     let settled = keyed
         .iter()
@@ -235,7 +236,8 @@ fn finish(
         shuffled: Box::default(),
         stages: carried.stages,
         could_swap,
-        has_steady: carried.roles.iter().any(|&(_, role)| role == Role::Steady),
+        has_guard,
+        scalar_cost: costs.scalar(),
         other_order: None,
         passes: costs.passes(),
         cost: costs.within(TOP),

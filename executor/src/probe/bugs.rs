@@ -6,6 +6,7 @@ named! {
         LineLosesZeroSign = "line-loses-zero-sign": "`i * -7` stays affine through `i = 0`",
         IntsLoseZeroSign = "ints-lose-zero-sign": "a 4-byte product is not checked for negative zero",
         ZeroSignAlwaysMoot = "zero-sign-always-moot": "a product that is added to negative zero loses the sign of its own zero",
+        NegatesZeroAsZero = "negates-zero-as-zero": "`-x` is planned as `0 - x` where `x` may be zero",
         StoreDropsZeroSign = "store-drops-zero-sign": "a narrow column takes negative zero for zero",
         KeyKeepsZeroSign = "key-keeps-zero-sign": "a key is stored as negative zero",
         CounterKeepsZeroSign = "counter-keeps-zero-sign": "a loop that starts at negative zero keeps the sign",

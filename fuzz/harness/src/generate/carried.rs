@@ -35,12 +35,13 @@ static RECURRENCES: [Rule<(), ()>; 8] = [
 ];
 
 /// Multipliers, increments and moduli. The later ones pass 2^53, where a jump ahead is not exact.
-const CONGRUENCES: [(f64, f64, f64); 9] = [
+const CONGRUENCES: [(f64, f64, f64); 10] = [
     (48271.0, 0.0, 2147483647.0),
     (75.0, 74.0, 65537.0),
     (5.0, 3.0, 16.0),
     (1664525.0, 1013904223.0, 4294967296.0),
     (1.0, 7.0, 100.0),
+    (70001.0, 3.0, 10000000019.0),
     (-3.0, 1.0, 101.0),
     (4194305.0, 1.0, 2147483647.0),
     (1103515245.0, 12345.0, 2147483648.0),
@@ -315,7 +316,12 @@ fn swap(g: &mut Generator) -> Option<()> {
 fn chain(g: &mut Generator) -> Option<()> {
     let (value, name) = (g.increment(50), g.carried_number(Role::Fixed));
     let x = name.num();
-    let next = match g.choices.below(8) {
+    let next = match g.choices.below(10) {
+        8 | 9 => (0..g.choices.between(2, 4)).fold(x, |x, _| {
+            let (op, operand) =
+                (g.choices.one_of(&[Add, Add, Subtract, Min, Max]), g.number(1).whole() % 20);
+            x.op(op, operand)
+        }),
         6 | 7 => x.clone() * x % g.modulus() + value,
         0 => x * g.uniform(&[0.5, 0.9, -0.25]) + value,
         1 => (x * 31 + value) % g.modulus(),

@@ -57,7 +57,7 @@ use self::swarm::Swarm;
 use crate::case::{Case, LevelChoice, Tuning};
 
 /// Changes whenever an id comes to name another case.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// The case that an id names.
 pub fn from_id(id: &CaseId) -> Case {

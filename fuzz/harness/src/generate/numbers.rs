@@ -20,7 +20,7 @@ static LEAVES: [Rule<(), Num>; 9] = [
     sometimes(3, repeat),
 ];
 
-static OPERATIONS: [Rule<u32, Num>; 19] = [
+static OPERATIONS: [Rule<u32, Num>; 20] = [
     always(5, |g, depth| Some(arithmetic(g, Add, depth))),
     always(3, |g, depth| Some(arithmetic(g, Subtract, depth))),
     always(4, |g, depth| Some(arithmetic(g, Multiply, depth))),
@@ -33,6 +33,7 @@ static OPERATIONS: [Rule<u32, Num>; 19] = [
     sometimes(2, |g, depth| Some(division(g, Divide, depth).floor())),
     sometimes(1, |g, depth| Some(g.number(depth).floor_remainder(g.modulus()))),
     sometimes(2, clamp),
+    sometimes(2, size),
     sometimes(3, |g, depth| Some(select(g.condition(depth), g.number(depth), g.number(depth)))),
     sometimes(4, |g, _| across_an_edge(g)),
     sometimes(1, wide_intermediate),
@@ -201,6 +202,19 @@ fn clamp(g: &mut Generator, depth: u32) -> Option<Num> {
         value.clamp(b, a)
     } else {
         value.clamp(a.clone(), b.op(Max, a))
+    })
+}
+
+/// The absolute value in its several spellings, which differ in the sign of a zero.
+fn size(g: &mut Generator, depth: u32) -> Option<Num> {
+    let x = if g.choices.chance(50) { g.number(depth) } else { g.number(0).whole() % 3 - 1 };
+    Some(match g.choices.one_of(&[Max, Min, Less, LessEqual, Greater, Greater, GreaterEqual]) {
+        op @ (Max | Min) => {
+            let (a, b) = g.choices.either_way(x.clone(), -x);
+            a.op(op, b)
+        }
+        op @ (Less | LessEqual) => select(x.clone().is(op, 0), -x.clone(), x),
+        op => select(x.clone().is(op, 0), x.clone(), -x),
     })
 }
 

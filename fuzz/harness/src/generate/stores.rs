@@ -10,11 +10,12 @@ use super::lists::{Item, ListId};
 use super::scope::{Holds, Role};
 use super::swarm::{Rule, always, sometimes};
 
-static STORES: [Rule<(), ()>; 11] = [
+static STORES: [Rule<(), ()>; 12] = [
     always(4, |g, ()| plain(g)),
     sometimes(1, |g, ()| flag(g)),
     always(4, |g, ()| into_a_cell(g)),
     sometimes(6, |g, ()| inner_stores(g)),
+    sometimes(3, |g, ()| inner_scatter(g)),
     sometimes(5, |g, ()| g.stencil()),
     sometimes(8, |g, ()| aliases(g)),
     sometimes(2, |g, ()| relaxation(g)),
@@ -200,7 +201,14 @@ fn into_a_cell(g: &mut Generator) -> Option<()> {
             let name = g.bind(item.expr, Holds::Item(item.list), Role::Fixed);
             item.expr = g.read(name).expr();
         }
-        g.update(&item, field);
+        if g.choices.chance(80) {
+            return g.update(&item, field);
+        }
+        // The new value is made in every round, and stored only in some.
+        let new = g.derived(item.cell(field));
+        let new = g.bind(new.expr, Holds::Number(Range::LOOSE), Role::Fixed);
+        g.frame().names.pop();
+        g.maybe_masked(100, |g| g.set(&item, field, new.num()));
     });
     Some(())
 }
@@ -291,6 +299,31 @@ fn inner_stores(g: &mut Generator) -> Option<()> {
             let value = g.stored_value() + inner;
             g.set(&item, field, value);
         }
+    });
+    Some(())
+}
+
+/// An inner loop whose rounds go along a column at strides of their own, or off any line. Its exit
+/// keeps the lanes in step.
+fn inner_scatter(g: &mut Generator) -> Option<()> {
+    let along = (g.room() >= 3).then(|| g.counter())??.rebased();
+    let rows = along.range.most.min(400.0) as u32 + 1;
+    let list = g.table(4 * rows + 1)?;
+    let field = g.writable_field(list, Type::Number)?;
+    let (is_on_lines, watched) = (g.choices.chance(50), g.choices.between(0, 2 * rows));
+    if !is_on_lines {
+        let cell = g.index(list, g.lists[list].key(watched.into()));
+        g.bind(cell.field(field), Holds::Number(Range::LOOSE), Role::Fixed);
+    }
+    let trips = g.choices.between(2, 3);
+    g.counted(0.into(), trips.into(), 3, |g, inner| {
+        let slot = match is_on_lines {
+            true => along * (inner.clone() + 1) + inner.clone() * g.choices.one_of(&[0, rows / 2]),
+            false => along % rows + inner.clone() * rows,
+        };
+        let (item, value) = (g.index(list, g.lists[list].key(slot)), g.stored_value());
+        g.when(inner.clone().is(Equal, 3), |g| g.emit(StmtKind::Break));
+        g.set(&item, field, value + inner);
     });
     Some(())
 }
