@@ -174,16 +174,20 @@ impl Cells {
         each_width!(self, v => reserve(v, more));
     }
 
-    pub fn widen(&mut self, width: Width) {
+    /// Returns the cells as they were, or none if they were wide enough.
+    #[inline]
+    pub fn widen(&mut self, width: Width) -> Self {
         fn convert<T: Cell, U: Cell>(from: &[T]) -> Vec<U> {
             collect(from.iter().map(|cell| U::from_int(cell.to_int())))
         }
-        if width > self.width() {
-            *self = each_width!(&*self, v => match width {
-                Width::One | Width::Two => Self::Two(convert(v)),
-                Width::Four => Self::Four(convert(v)),
-                Width::Eight => Self::Eight(convert(v)),
-            });
+        if width <= self.width() {
+            return Self::default();
         }
+        let wide = each_width!(&*self, v => match width {
+            Width::One | Width::Two => Self::Two(convert(v)),
+            Width::Four => Self::Four(convert(v)),
+            Width::Eight => Self::Eight(convert(v)),
+        });
+        std::mem::replace(self, wide)
     }
 }

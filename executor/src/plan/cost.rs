@@ -116,9 +116,12 @@ impl Costs<'_> {
 
     /// Whether an access goes through adjacent cells.
     fn is_run(&self, access: NodeId) -> bool {
-        let rows = self.graph[access].args[0];
-        let stride = || Linear::of(self.graph, rows).stride(self.graph, self.kinds);
-        self.kinds[rows] == Kind::Affine && stride().is_some_and(|stride| stride.abs() <= 1.0)
+        self.kinds[self.graph[access].args[0]] == Kind::Affine
+            && self.stride(access).is_some_and(|stride| stride.abs() <= 1.0)
+    }
+
+    fn stride(&self, access: NodeId) -> Option<f64> {
+        Linear::of(self.graph, self.graph[access].args[0]).stride(self.graph, self.kinds)
     }
 
     pub fn is_worth_packing(&self, body: impl Iterator<Item = NodeId>) -> bool {
@@ -132,7 +135,15 @@ impl Costs<'_> {
             _ if self.kinds[id] != Kind::Lanes => 0.0,
             Op::Need(_) if self.kinds[node.args[0]] != Kind::Lanes => 0.0,
             Op::Load(_) | Op::Store(_) if self.is_run(id) => 0.08,
-            Op::Load(_) => 0.7,
+            // A stride that is not a constant is likely to be long, with a cache line for each lane.
+            Op::Load(_)
+                if self.kinds[node.args[0]] == Kind::Affine && self.stride(id).is_none() =>
+            {
+                0.8
+            }
+            Op::Load(_) => 0.5,
+            // Each round of an inner loop saves what it overwrites.
+            Op::Store(_) if graph.level_of(id) != super::graph::TOP => 2.5,
             Op::Store(_)
             | Op::Tally(..)
             | Op::Exchange(..)

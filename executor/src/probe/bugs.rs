@@ -81,6 +81,7 @@ named! {
         RollBackForgetsRemove = "roll-back-forgets-remove": "a list that a handler only removes from is not rolled back",
         RollBackKeepsCellCount = "roll-back-keeps-cell-count": "a roll-back leaves the count of cells in use",
         RollBackKeepsChunkMarks = "roll-back-keeps-chunk-marks": "after a roll-back, chunks still count as saved",
+        WidenKeepsChanges = "widen-keeps-changes": "a column that widens forgets what the event had changed in it",
         RollBackKeepsLeastKey = "roll-back-keeps-least-key": "a roll-back leaves a dense list's first key",
     }
 }

@@ -136,6 +136,7 @@ named! {
         WidenTo2 = "list.widen_2": "a column widens to 2 bytes",
         WidenTo4 = "list.widen_4": "a column widens to 4 bytes",
         WidenTo8 = "list.widen_8": "a column widens to 8 bytes",
+        WidenKeepsOld = "list.widen_keeps_old": "a column's narrow cells become the event's record of it",
         KeysTurnSparse = "list.sparse": "a keyed list stops being dense",
         KeysTurnLoose = "list.loose": "a key is added out of order",
         IndexDirect = "list.index_direct": "a direct index is built",
