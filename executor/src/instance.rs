@@ -5,13 +5,13 @@ use lockstep_syntax::{Data, Fault, Limits, Message, Rows, StateId, Type, Value, 
 use crate::batch::{LONG_AGO, Pace};
 use crate::frame::Values;
 use crate::kernels::Cpu;
-use crate::lists::{List, MAX_CELLS};
+use crate::lists::MAX_CELLS;
 use crate::loaded::{Loaded, Routine};
 use crate::names::{Home, number};
 use crate::probe::{Bug, Mark, Plain, Probe};
 use crate::rounds::{self, Code};
 use crate::settings::{MAX_LANES, Settings};
-use crate::world::World;
+use crate::world::{Lists, World};
 
 /// How an event went.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,7 +50,7 @@ impl<'a, P: Probe> Instance<'a, P> {
         let world = World {
             loops: &tables.loops,
             paces: tables.loops.iter().map(|planned| Pace::new(planned, settings)).collect(),
-            lists: tables.lists.iter().map(|list| List::new(list.fields.len(), list.key)).collect(),
+            lists: Lists::new(tables),
             settings,
             cpu,
             passes: cpu.passes(),
@@ -101,19 +101,19 @@ impl<'a, P: Probe> Instance<'a, P> {
         let fault = self.run(&routine.code).err();
 
         let World { lists, probe, cells, .. } = &mut self.world;
-        for id in &routine.own_lists {
-            let list = &mut lists[id.index()];
+        for &id in &routine.own_lists {
+            let list = &mut lists[id];
             *cells -= (list.count() * list.columns.len()) as u64;
             list.clear();
         }
         for home in &routine.params {
-            if let Home::List(id) = home {
-                lists[id.index()].clear();
+            if let Home::List(id) = *home {
+                lists[id].clear();
             }
         }
         if fault.is_some() {
             probe.mark(Mark::RollBack);
-            routine.written_lists.iter().for_each(|id| lists[id.index()].roll_back(probe));
+            routine.written_lists.iter().for_each(|&id| lists[id].roll_back(probe));
             let mut frame = self.values.frame();
             routine
                 .written_states
@@ -124,8 +124,8 @@ impl<'a, P: Probe> Instance<'a, P> {
                 *cells = cells_before;
             }
         } else {
-            for id in &routine.written_lists {
-                lists[id.index()].commit(self.loaded.tables.lists[id.index()].visit, probe);
+            for &id in &routine.written_lists {
+                lists[id].commit(self.loaded.tables.lists[id.index()].visit, probe);
             }
         }
         let World { work_limit, work_left, batched, batches, .. } = self.world;
@@ -142,7 +142,7 @@ impl<'a, P: Probe> Instance<'a, P> {
             match (home, data) {
                 (Home::Reg(reg), Data::Scalar(value)) => self.values.frame()[*reg] = finite(value),
                 (Home::List(id), Data::Rows(rows)) => {
-                    let list = &mut self.world.lists[id.index()];
+                    let list = &mut self.world.lists[*id];
                     assert_eq!(
                         rows.fields,
                         list.columns.len(),
@@ -179,7 +179,7 @@ impl<'a, P: Probe> Instance<'a, P> {
             (Home::Reg(reg), ty) => Data::Scalar(value(self.values.get(reg), ty)),
             (Home::List(id), _) => {
                 let (list, types) =
-                    (&self.world.lists[id.index()], &self.loaded.tables.lists[id.index()].fields);
+                    (&self.world.lists[id], &self.loaded.tables.lists[id.index()].fields);
                 let mut cells = Vec::with_capacity(list.count() * types.len());
                 for row in list.rows_in_order() {
                     let fields = list.columns.iter().zip(types);

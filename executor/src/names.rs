@@ -22,8 +22,27 @@ impl ListId {
 /// One field of one list.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct ColumnId {
-    pub list: ListId,
-    pub field: FieldId,
+    list: ListId,
+    field: FieldId,
+}
+
+impl ColumnId {
+    /// # Panics
+    /// If the field is not one of the list's `fields`.
+    pub fn new(list: ListId, field: FieldId, fields: usize) -> Self {
+        assert!(field.index() < fields, "the list's record has the field");
+        Self { list, field }
+    }
+
+    #[inline(always)]
+    pub fn list(self) -> ListId {
+        self.list
+    }
+
+    #[inline(always)]
+    pub fn field(self) -> FieldId {
+        self.field
+    }
 }
 
 /// Where a name's value is.
@@ -107,7 +126,7 @@ impl Names<'_> {
     }
 
     pub fn column(&self, list: ListRef, field: FieldId) -> ColumnId {
-        ColumnId { list: self.list(list), field }
+        ColumnId::new(self.list(list), field, self.scope.record(list).fields.len())
     }
 
     pub fn key_column(&self, list: ListRef) -> Option<ColumnId> {

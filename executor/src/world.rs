@@ -1,11 +1,14 @@
 //! All that running code changes beside its registers: the lists, the budgets, and what the
 //! instance has learnt of its loops.
 
+use std::ops::{Index, IndexMut};
+
 use lockstep_syntax::FaultKind;
 
 use crate::batch::Pace;
 use crate::kernels::{Cpu, Passes};
 use crate::lists::{Column, List};
+use crate::loaded::Tables;
 use crate::names::{ColumnId, ListId};
 use crate::plan::Planned;
 use crate::probe::{Bug, Probe};
@@ -14,7 +17,7 @@ use crate::settings::Settings;
 pub(crate) struct World<'a, P> {
     pub loops: &'a [Planned],
     pub paces: Box<[Pace]>,
-    pub lists: Box<[List]>,
+    pub lists: Lists,
     pub settings: Settings,
     pub cpu: Cpu,
     pub passes: &'static Passes,
@@ -32,6 +35,56 @@ pub(crate) struct World<'a, P> {
     pub probe: P,
 }
 
+/// An instance's lists. Like its registers they are reached without a bounds check, which is sound
+/// because only its own program's tables make a [`ListId`], and a [`ColumnId`] is checked when made.
+pub(crate) struct Lists(Box<[List]>);
+
+impl Lists {
+    pub fn new(tables: &Tables) -> Self {
+        Self(tables.lists.iter().map(|list| List::new(list.fields.len(), list.key)).collect())
+    }
+}
+
+impl Index<ListId> for Lists {
+    type Output = List;
+
+    #[inline(always)]
+    fn index(&self, id: ListId) -> &List {
+        debug_assert!(id.index() < self.0.len());
+        // SAFETY: there is a list for each id.
+        unsafe { self.0.get_unchecked(id.index()) }
+    }
+}
+
+impl IndexMut<ListId> for Lists {
+    #[inline(always)]
+    fn index_mut(&mut self, id: ListId) -> &mut List {
+        debug_assert!(id.index() < self.0.len());
+        // SAFETY: there is a list for each id.
+        unsafe { self.0.get_unchecked_mut(id.index()) }
+    }
+}
+
+impl Index<ColumnId> for Lists {
+    type Output = Column;
+
+    #[inline(always)]
+    fn index(&self, id: ColumnId) -> &Column {
+        debug_assert!(id.field().index() < self[id.list()].columns.len());
+        // SAFETY: a list has a column for each field of its record.
+        unsafe { self[id.list()].columns.get_unchecked(id.field().index()) }
+    }
+}
+
+impl IndexMut<ColumnId> for Lists {
+    #[inline(always)]
+    fn index_mut(&mut self, id: ColumnId) -> &mut Column {
+        debug_assert!(id.field().index() < self[id.list()].columns.len());
+        // SAFETY: a list has a column for each field of its record.
+        unsafe { self[id.list()].columns.get_unchecked_mut(id.field().index()) }
+    }
+}
+
 impl<P: Probe> World<'_, P> {
     /// The rounds that the instance has ever begun, more or less; loops rest by this clock.
     #[inline(always)]
@@ -39,14 +92,9 @@ impl<P: Probe> World<'_, P> {
         self.deadline.wrapping_sub(self.work_left)
     }
 
-    #[inline(always)]
-    pub fn column(&self, id: ColumnId) -> &Column {
-        &self.lists[id.list.index()].columns[id.field.index()]
-    }
-
     #[inline]
     pub fn insert(&mut self, id: ListId, fields: &[f64]) -> Result<(), FaultKind> {
-        let list = &mut self.lists[id.index()];
+        let list = &mut self.lists[id];
         if list.key.is_some_and(|key| list.has(fields[key], &mut self.probe)) {
             return Err(FaultKind::Exists);
         }
@@ -60,7 +108,7 @@ impl<P: Probe> World<'_, P> {
 
     #[inline(never)]
     pub fn remove(&mut self, id: ListId, row: usize) {
-        let list = &mut self.lists[id.index()];
+        let list = &mut self.lists[id];
         self.cells -=
             if self.probe.planted(Bug::RemoveFreesOneCell) { 1 } else { list.columns.len() as u64 };
         list.remove(row, &mut self.probe);

@@ -250,6 +250,7 @@ impl<P: Probe> Machine<'_, '_, P> {
             Op::Reduce { var, steps, sequence } => return self.reduce(instr, var, steps, sequence),
             Op::Tally(column, steps) => return self.tally(instr, column, steps).map(drop),
             Op::Exchange(column, steps) => self.tally(instr, column, steps)?,
+            Op::Offer(column, test) => self.offer(instr, column, test)?,
             Op::Insert(list, sequence) => return self.insert(instr, list, sequence),
 
             Op::Scan(steps) => self.scan(instr, steps)?,

@@ -46,9 +46,9 @@ impl<P: Probe> Machine<'_, '_, P> {
         };
         pass.before = variable(self);
         pass.found.clear();
-        if let Op::Tally(column, _) | Op::Exchange(column, _) = instr.op {
+        if let Some(column) = instr.op.column().filter(|_| instr.op.is_update()) {
             let rows = pass.operands[..pass.arity].iter().step_by(3);
-            read_cells(self.list(column.list), column.field.index(), rows, &mut pass.found);
+            read_cells(self.list(column.list()), column.field().index(), rows, &mut pass.found);
         }
         let outcome = self.step(instr, &mut [].iter());
         if outcome.is_ok() {
@@ -86,7 +86,7 @@ impl<P: Probe> Machine<'_, '_, P> {
         {
             pass.steps.extend_from_slice(&self.plan.steps[usize::from(steps)]);
         }
-        pass.field = instr.op.column().map(|column| column.field);
+        pass.field = instr.op.column().map(|column| column.field());
         pass.list = instr.op.list().map(|list| list.index());
         (pass.variable, pass.is_in_order) = match instr.op {
             Op::Reduce { var, sequence, .. } => (var.into(), sequence == Sequence::InOrder),
@@ -107,7 +107,7 @@ impl<P: Probe> Machine<'_, '_, P> {
         pass.live_count = result.and_then(|val| val.ones(lanes));
         pass.width = match (
             pass.held,
-            instr.op.column().map(|column| self.world.column(column).cells.width()),
+            instr.op.column().map(|column| self.world.lists[column].cells.width()),
         ) {
             (Held::Uniform, _) => "uniform",
             (Held::Line { .. }, _) => "affine",
@@ -198,6 +198,7 @@ fn operation(op: Op) -> Operation {
         Op::Store(_) => Operation::Store,
         Op::Tally(..) => Operation::Tally,
         Op::Exchange(..) => Operation::Exchange,
+        Op::Offer(_, test) => Operation::Offer(test),
         Op::Insert(..) => Operation::Insert,
         Op::Reduce { .. } => Operation::Reduce,
         Op::Scan(_) => Operation::Scan,

@@ -78,6 +78,11 @@ fn read<T: Copy, U>(cells: &[T], rows: Rows, out: &mut [U], convert: impl Fn(T) 
                 *out = convert(cell);
             }
         }
+        Rows::Line(Stride { first, stride: 2 }) if first + 2 * lanes <= cells.len() => {
+            for (out, [cell, _]) in out.iter_mut().zip(cells[first..].as_chunks().0) {
+                *out = convert(*cell);
+            }
+        }
         Rows::Line(line) => {
             for (out, row) in out.iter_mut().zip(line.rows(lanes, cells.len())) {
                 super::as_written();

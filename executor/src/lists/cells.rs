@@ -11,6 +11,10 @@ pub(crate) trait Cell: Copy + Default + PartialOrd + Into<f64> {
     fn from_int(x: i32) -> Self;
     /// The cell as an integer, if it is one that fits.
     fn to_int(self) -> i32;
+    #[inline(always)]
+    fn to_number(self) -> f64 {
+        self.into()
+    }
 }
 
 macro_rules! integer_cell {
@@ -157,10 +161,7 @@ impl Cells {
 
     #[inline(always)]
     pub fn try_get(&self, row: usize) -> Option<f64> {
-        fn number<T: Cell>(cell: &T) -> f64 {
-            (*cell).into()
-        }
-        each_width_by_tests!(self, v => v.get(row).map(number))
+        each_width_by_tests!(self, v => v.get(row).copied().map(Cell::to_number))
     }
 
     /// Cuts the cells off at `len`, or fills them up to it with zeros.

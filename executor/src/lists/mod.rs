@@ -119,9 +119,8 @@ impl List {
     /// The row of a key, if the list is dense and has it.
     #[inline(always)]
     pub fn dense_row(&self, key: f64) -> Option<usize> {
-        let position = index::offset(as_int(key)?, self.shape.first);
-        (self.shape.order == Order::Dense && position < self.count())
-            .then(|| self.shape.head + position)
+        let row = (as_int(key)?.wrapping_sub(self.shape.first) as u32 as usize) + self.shape.head;
+        (self.shape.order == Order::Dense && row < self.shape.end).then_some(row)
     }
 
     /// The live rows, if they are in the order of their positions.

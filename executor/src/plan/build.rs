@@ -464,7 +464,7 @@ impl<'a, P: Probe> Builder<'a, P> {
         }
         let id = self.names.list(list);
         if let Some(key) = self.names.key_column(list) {
-            self.claim(id, fields[key.field.index()]);
+            self.claim(id, fields[key.field().index()]);
         }
         self.graph.add(Op::Insert(id, Sequence::InOrder), &fields, self.mask, at);
         self.outdate(Memory::Keys(id));

@@ -119,6 +119,8 @@ pub(crate) struct Instr {
     pub is_on_one_line: bool,
     /// The sites that it could be out of order with, a bit each.
     pub rivals: u64,
+    /// Whether no other site of its group writes, and its own lanes come in round order.
+    pub is_only_writer: bool,
     /// Those of them that run once, and before it in a round.
     pub rivals_before: u64,
     /// Whether nothing after it can stop the batch, so that its writes need no savepoint.

@@ -156,7 +156,7 @@ impl Costs<'_> {
             },
             Op::Scan(id) => 1.2 * steps(id).len() as f64,
             Op::Chain(_) | Op::Loop(_) => 6.0,
-            Op::Claim(_) | Op::KeysBelow(_) => 2.0,
+            Op::Claim(_) | Op::KeysBelow(_) | Op::Offer(..) => 2.0,
             Op::Arith(
                 Arith::Divide | Arith::Remainder | Arith::FloorDivide | Arith::FloorRemainder,
             ) => 0.35,

@@ -289,6 +289,7 @@ impl Emitter<'_> {
                 joins_next: false,
                 is_on_one_line: false,
                 rivals: 0,
+                is_only_writer: false,
                 rivals_before: 0,
                 likely: self.likely(item),
                 args: item.args.iter().map(|&node| slots[node]).collect(),

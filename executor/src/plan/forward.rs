@@ -61,7 +61,7 @@ fn candidate(graph: &Graph, kinds: &PerNode<Kind>, column: ColumnId) -> Option<C
     let grows = graph
         .nodes
         .iter()
-        .any(|node| matches!(node.op, Op::Insert(list, _) if list == column.list));
+        .any(|node| matches!(node.op, Op::Insert(list, _) if list == column.list()));
     if grows || !stores.iter().all(|&store| is_alike(store) && behind(store) == Some(0.0)) {
         return None;
     }

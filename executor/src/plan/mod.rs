@@ -14,6 +14,7 @@ mod graph;
 mod kinds;
 mod memory;
 mod nested;
+mod offer;
 mod op;
 mod report;
 mod schedule;
@@ -26,7 +27,7 @@ pub(crate) use code::*;
 pub(crate) use cost::Cost;
 pub(crate) use memory::MAX_SITES;
 use op::Input;
-pub use op::{Arith, Combine, Compare, Kind, Logic};
+pub use op::{Arith, Combine, Compare, Kind, Logic, Test};
 pub(crate) use op::{Family, Id, Op, Sees, Sequence};
 pub use report::{Facts, LoopReport, Role, Verdict, Writes};
 
@@ -173,6 +174,11 @@ fn finish(
             let before = sites.iter().map(|(_, other)| !other.is_looped && other.rank < site.rank);
             instr.rivals_before =
                 before.zip(0..).map(|(is_before, bit)| u64::from(is_before) << bit).sum();
+            let is_writer = |(_, other): &&(_, Site)| {
+                other.group == site.group && other.access == Access::Write
+            };
+            instr.is_only_writer = sites.iter().filter(is_writer).count() == 1
+                && graph.is_in_order(graph.level_of(*node));
             if !matches!(instr.likely, Likely::Store(_) | Likely::Cells(..) | Likely::OneCell(_)) {
                 instr.likely = Likely::Any;
             }
@@ -272,7 +278,7 @@ fn list_facts(plan: &mut Plan, survey: &Survey, names: &Names) {
         };
         let writes = if instrs().any(|instr| instr.site.is_some()) {
             Writes::Checked
-        } else if instrs().any(|instr| matches!(instr.op, Op::Tally(..) | Op::Exchange(..))) {
+        } else if instrs().any(|instr| instr.op.is_update()) {
             Writes::Tallied
         } else {
             Writes::Unchecked

@@ -97,6 +97,25 @@ pub struct Combine {
     pub flipped: bool,
 }
 
+/// What decides whether a lane's cell takes the value that it is offered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Test {
+    /// The comparison of the cell with a bound.
+    pub compare: Compare,
+    /// Whether the cell is its right operand.
+    pub flipped: bool,
+    /// The outcome on which the cell takes the value.
+    pub stores_if: bool,
+}
+
+impl Test {
+    /// A cell and a bound in the comparison's order.
+    #[inline(always)]
+    pub(crate) fn operands<T>(self, cell: T, bound: T) -> [T; 2] {
+        if self.flipped { [bound, cell] } else { [cell, bound] }
+    }
+}
+
 /// Steps of one family give the same result in any order, as long as the numbers are exact.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Family {
@@ -206,6 +225,8 @@ pub(crate) enum Op {
     Tally(ColumnId, Id),
     /// A `Tally` of one step that gives each lane what its cell held before.
     Exchange(ColumnId, Id),
+    /// `rows, values, bounds`: lane by lane, tests the cell and maybe stores. Gives the outcomes.
+    Offer(ColumnId, Test),
     /// One operand per field. A shuffled plain list is put in round order as the batch ends.
     Insert(ListId, Sequence),
 
@@ -315,6 +336,7 @@ impl Op {
             Self::Load(column)
             | Self::Store(column)
             | Self::Tally(column, _)
+            | Self::Offer(column, _)
             | Self::Exchange(column, _) => Some(column),
             _ => None,
         }
@@ -326,14 +348,18 @@ impl Op {
             Self::Find(list, _) | Self::Locate(list, _) | Self::Insert(list, _) => Some(list),
             Self::Present(list) | Self::Need(list) | Self::Claim(list) => Some(list),
             Self::RowAt(list) | Self::Position(list) | Self::KeysBelow(list) => Some(list),
-            _ => self.column().map(|column| column.list),
+            _ => self.column().map(|column| column.list()),
         }
     }
 
     pub fn changed_list(self) -> Option<ListId> {
-        self.list().filter(|_| {
-            matches!(self, Self::Store(_) | Self::Tally(..) | Self::Exchange(..) | Self::Insert(..))
-        })
+        self.list()
+            .filter(|_| self.is_update() || matches!(self, Self::Store(_) | Self::Insert(..)))
+    }
+
+    /// Whether it reads and writes cells lane by lane.
+    pub fn is_update(self) -> bool {
+        matches!(self, Self::Tally(..) | Self::Exchange(..) | Self::Offer(..))
     }
 }
 

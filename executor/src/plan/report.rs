@@ -79,12 +79,7 @@ impl Plan {
         let shapes = [
             ("NESTED", !self.loops.is_empty()),
             ("REDUCE", has_role(Role::Reduction) || folds),
-            (
-                "RECUR",
-                has(|op| {
-                    matches!(op, Op::Scan(_) | Op::Chain(_) | Op::Tally(..) | Op::Exchange(..))
-                }),
-            ),
+            ("RECUR", has(|op| op.is_update() || matches!(op, Op::Scan(_) | Op::Chain(_)))),
             ("APPEND", has(|op| matches!(op, Op::Insert(..)))),
             (
                 "FRONT",

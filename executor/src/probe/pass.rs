@@ -3,7 +3,7 @@
 use lockstep_syntax::{FieldId, Span};
 
 use crate::number::Range;
-use crate::plan::{Arith, Combine, Compare, Facts, Kind, Logic};
+use crate::plan::{Arith, Combine, Compare, Facts, Kind, Logic, Test};
 
 /// A batch as it opens.
 #[derive(Clone, Copy, Debug)]
@@ -69,6 +69,8 @@ pub enum Operation {
     Tally,
     /// A `Tally` of one step, to what each live lane found in its cell.
     Exchange,
+    /// `rows, values, bounds`, to each live lane's outcome as it tests its cell and maybe stores.
+    Offer(Test),
     /// Each field of the new items.
     Insert,
     /// `operand, mask` for each step; it takes a variable from `before` to `after`.
@@ -233,6 +235,7 @@ impl PassInfo {
             Operation::Arith(op) => op.name().into(),
             Operation::Compare(op) => op.name().into(),
             Operation::Logic(op) => op.name().into(),
+            Operation::Offer(_) => "offer".into(),
             other => format!("{other:?}").to_lowercase(),
         }
     }

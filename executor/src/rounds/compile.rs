@@ -203,7 +203,7 @@ impl<'a, P: Probe> Compiler<'a, P> {
         }
         let row = self.row(item, at);
         self.stored = Some((item, row));
-        let source = self.holding(column.list, |this| this.value(value));
+        let source = self.holding(column.list(), |this| this.value(value));
         self.stored = None;
         self.emit(Op::Store(column, row, source), at);
     }

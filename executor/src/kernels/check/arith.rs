@@ -154,14 +154,18 @@ fn zero_troubles(draw: &mut Draw) -> Checked {
     })
 }
 
-fn compare(draw: &mut Draw) -> Checked {
-    let (op, lanes) = (draw.pick(&Compare::ALL), draw.lanes());
-    let test = |a: f64, b: f64| match op {
+pub(super) fn holds(op: Compare, a: f64, b: f64) -> bool {
+    match op {
         Compare::Less => a < b,
         Compare::LessEqual => a <= b,
         Compare::Equal => a == b,
         Compare::NotEqual => a != b,
-    };
+    }
+}
+
+fn compare(draw: &mut Draw) -> Checked {
+    let (op, lanes) = (draw.pick(&Compare::ALL), draw.lanes());
+    let test = |a, b| holds(op, a, b);
     let a = draw.cells_within(lanes, !INT_MAX, INT_MAX);
     let b = draw.cells_within(lanes, !INT_MAX, INT_MAX).beside(&a);
     hold(format_args!("compare_ints {op:?}"), &[&a, &b], counted(pairs(&a, &b, test)), |cpu| {

@@ -3,9 +3,10 @@
 use super::arith::run;
 use super::{Checked, Draw, Operand, Results, blank, ends, hold, plainly};
 use crate::kernels::{self, Congruence, JOINED, Step};
-use crate::plan::{Arith, Combine};
+use crate::lists::Cells;
+use crate::plan::{Arith, Combine, Compare, Test};
 
-pub(super) const CHECKS: [fn(&mut Draw) -> Checked; 9] = [
+pub(super) const CHECKS: [fn(&mut Draw) -> Checked; 10] = [
     folds,
     joined_sums,
     scan_ints,
@@ -15,6 +16,7 @@ pub(super) const CHECKS: [fn(&mut Draw) -> Checked; 9] = [
     tally_ints,
     tally_runs,
     interleave,
+    offer,
 ];
 
 const INT_MAX: i64 = i32::MAX as i64;
@@ -307,4 +309,52 @@ fn interleave(draw: &mut Draw) -> Checked {
         let live = kernels::interleave(cpu, &steps, first, &mut rows, &mut operands);
         Results::lanes(rows.drain(..live)).and("operand", operands.drain(..live))
     })
+}
+
+fn offer(draw: &mut Draw) -> Checked {
+    let (lanes, len, is_narrow) = (draw.lanes(), 1 + draw.below(30), draw.flag());
+    let test =
+        Test { compare: draw.pick(&Compare::ALL), flipped: draw.flag(), stores_if: draw.flag() };
+    let [cells, values, bounds] = [len, lanes, lanes]
+        .map(|count| if is_narrow { draw.wholes(count, 0, 4) } else { draw.floats(count) });
+    let (rows, mut left) = (draw.rows(lanes, len), cells.values().to_vec());
+    let row = |lane: usize| usize::try_from(rows.int_values()[lane]).ok().filter(|&row| row < len);
+    let some: Vec<_> = (0..lanes as i32).filter(|_| draw.below(4) > 0).collect();
+    let chosen = || some.iter().map(|&lane| lane as usize);
+    let outcomes: Vec<_> = chosen()
+        .filter_map(|lane| {
+            let cell = &mut left[row(lane)?];
+            let [a, b] =
+                if test.flipped { [bounds.at(lane), *cell] } else { [*cell, bounds.at(lane)] };
+            let outcome = super::arith::holds(test.compare, a, b);
+            if outcome == test.stores_if {
+                *cell = values.at(lane);
+            }
+            Some(outcome)
+        })
+        .collect();
+    hold(
+        format_args!("offer {test:?}"),
+        &[&rows, &values, &bounds],
+        Results::lanes(outcomes).and("cell", left),
+        |cpu| {
+            let all = cells.values().iter();
+            let mut column = if is_narrow {
+                Cells::One(all.map(|&x| x as u8).collect())
+            } else {
+                Cells::Eight(all.copied().collect())
+            };
+            let mut out = blank(lanes);
+            kernels::offer(
+                cpu,
+                test,
+                &mut column,
+                [&some, rows.int_values()],
+                [values.as_floats(), bounds.as_floats()],
+                &mut out,
+            );
+            let outcomes = chosen().filter(|&lane| row(lane).is_some()).map(|lane| out[lane]);
+            Results::lanes(outcomes).and("cell", (0..len).map(|row| column.get(row)))
+        },
+    )
 }

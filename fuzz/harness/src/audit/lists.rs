@@ -1,6 +1,6 @@
 //! Holds the passes that read and change lists against what the lists really hold.
 
-use lockstep_executor::{Operation, PassInfo};
+use lockstep_executor::{Operation, PassInfo, Test};
 
 use super::order::Order;
 use super::plain::{self, is_same};
@@ -47,6 +47,7 @@ impl Lists {
             }
             Operation::Load => each("cell", pass, |lane| pass.stored[lane].unwrap_or(values[lane])),
             Operation::Store | Operation::Tally | Operation::Exchange => self.write(pass),
+            Operation::Offer(test) => self.offer(pass, test),
             Operation::Insert => insert(pass),
             _ => Ok(()),
         }
@@ -81,6 +82,29 @@ impl Lists {
                 *cell = plain::step(combine, *cell, operand);
             }
         }
+        self.are_stored(pass)
+    }
+
+    fn offer(&mut self, pass: &PassInfo, test: Test) -> Audited {
+        let (values, bounds) = (&pass.operands()[1], &pass.operands()[2]);
+        self.cells.clear();
+        for (lane, _, row) in accesses(pass) {
+            let cell = self.cells.entry(row, pass.found[lane].unwrap_or(f64::NAN));
+            let (a, b) = if test.flipped { (bounds[lane], *cell) } else { (*cell, bounds[lane]) };
+            let outcome = plain::compare(test.compare, a, b);
+            if pass.values[lane] != f64::from(outcome) {
+                return Err(wrong_number("cell", pass, lane, outcome.into(), pass.values[lane]));
+            }
+            if outcome == test.stores_if {
+                *cell = values[lane];
+            }
+        }
+        self.are_stored(pass)
+    }
+
+    /// Holds the cells that a pass has left against those that doing it again has.
+    fn are_stored(&mut self, pass: &PassInfo) -> Audited {
+        let lanes = pass.live.len();
         accesses(pass).try_for_each(|(lane, step, row)| {
             holds(pass, lane, pass.stored[step * lanes + lane], *self.cells.entry(row, f64::NAN))
         })

@@ -29,6 +29,7 @@ struct Run {
 struct Access {
     row: u32,
     round: u16,
+    is_write: bool,
 }
 
 /// The latest rounds that have read and written a cell.
@@ -84,9 +85,17 @@ impl Order {
 
     fn access(&mut self, pass: &PassInfo, column: Column) {
         let start = self.accesses.len();
-        let access = |(lane, _, row)| Access { row: row as u32, round: pass.rounds[lane] as u16 };
-        self.accesses.extend(lists::accesses(pass).map(access));
         let is_write = pass.operation != Operation::Load;
+        let writes = |lane: usize| match pass.operation {
+            Operation::Offer(test) => pass.values[lane] == f64::from(test.stores_if),
+            _ => is_write,
+        };
+        let access = |(lane, _, row)| Access {
+            row: row as u32,
+            round: pass.rounds[lane] as u16,
+            is_write: writes(lane),
+        };
+        self.accesses.extend(lists::accesses(pass).map(access));
         let uniform = pass.values.first().copied().filter(|_| pass.held == Held::Uniform);
         let accesses = start..self.accesses.len();
         self.runs.push(Run { at: pass.at, column, is_write, accesses, uniform });
@@ -143,7 +152,11 @@ impl Order {
 
     fn insert(&mut self, pass: &PassInfo, list: usize) -> Audited {
         let rows = pass.rows.end - live(pass).count()..;
-        let access = |(lane, row)| Access { row: row as u32, round: pass.rounds[lane] as u16 };
+        let access = |(lane, row)| Access {
+            row: row as u32,
+            round: pass.rounds[lane] as u16,
+            is_write: true,
+        };
         self.inserts.extend(live(pass).zip(rows).map(|item| (list, access(item))));
         // A keyed list's order is that of its keys, whenever they came.
         if pass.key.is_none() {
@@ -166,7 +179,7 @@ impl Order {
             }
             self.cells.clear();
             // A row is live, and so noted, only after its insert.
-            for (_, Access { row, round }) in inserts {
+            for (_, Access { row, round, .. }) in inserts {
                 self.cells.entry(*row as usize, Latest::default()).written = *round;
             }
             for run in runs {
@@ -181,17 +194,17 @@ impl Order {
 }
 
 impl Latest {
-    fn meet(&mut self, run: &Run, Access { row, round }: Access) -> Audited {
+    fn meet(&mut self, run: &Run, Access { row, round, is_write }: Access) -> Audited {
         let (later, did) = if self.written > round {
             (self.written, "written")
-        } else if run.is_write && self.read > round {
+        } else if is_write && self.read > round {
             (self.read, "read")
         } else {
-            let own = if run.is_write { &mut self.written } else { &mut self.read };
+            let own = if is_write { &mut self.written } else { &mut self.read };
             *own = round.max(*own);
             return Ok(());
         };
-        let does = if run.is_write { "writes" } else { "reads" };
+        let does = if is_write { "writes" } else { "reads" };
         let description = format!("two of the batch's rounds meet at row {row}");
         let got = format_args!("round {round} {does} it after round {later} has {did} it");
         Err(Mismatch::new(

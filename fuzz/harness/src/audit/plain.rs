@@ -1,6 +1,6 @@
 //! The language's arithmetic, written again for the audit. A fault is a result that is not finite.
 
-use lockstep_executor::{Arith, Combine};
+use lockstep_executor::{Arith, Combine, Compare};
 
 pub(super) fn arith(op: Arith, a: f64, b: f64) -> f64 {
     match op {
@@ -19,6 +19,15 @@ pub(super) fn arith(op: Arith, a: f64, b: f64) -> f64 {
         Arith::Max if b > a => b,
         Arith::Min | Arith::Max => a,
         Arith::Take => b,
+    }
+}
+
+pub(super) fn compare(op: Compare, a: f64, b: f64) -> bool {
+    match op {
+        Compare::Less => a < b,
+        Compare::LessEqual => a <= b,
+        Compare::Equal => a == b,
+        Compare::NotEqual => a != b,
     }
 }
 

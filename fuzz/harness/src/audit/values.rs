@@ -1,7 +1,7 @@
 //! Works each lane of a pass out again from its operands, and checks what the plan and the
 //! executor claim of the result: its kind, its line, its range and its count.
 
-use lockstep_executor::{Arith, Compare, Held, Kind, Logic, Operation, PassInfo};
+use lockstep_executor::{Arith, Held, Kind, Logic, Operation, PassInfo};
 
 use super::plain::{self, is_exact, is_same};
 use super::{Audited, in_lane, live, wrong_number};
@@ -120,14 +120,9 @@ fn results(pass: &PassInfo) -> Audited {
             if got == product && is_same(got + c[lane], product + c[lane]) { got } else { product }
         }),
         Operation::Arith(op) => each("value", pass, |lane| plain::arith(op, a[lane], b[lane])),
-        Operation::Compare(op) => each("value", pass, |lane| {
-            f64::from(match op {
-                Compare::Less => a[lane] < b[lane],
-                Compare::LessEqual => a[lane] <= b[lane],
-                Compare::Equal => a[lane] == b[lane],
-                Compare::NotEqual => a[lane] != b[lane],
-            })
-        }),
+        Operation::Compare(op) => {
+            each("value", pass, |lane| plain::compare(op, a[lane], b[lane]).into())
+        }
         Operation::Logic(op) => each("value", pass, |lane| {
             f64::from(match op {
                 Logic::And => a[lane] != 0.0 && b[lane] != 0.0,

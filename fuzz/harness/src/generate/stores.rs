@@ -5,12 +5,12 @@ use lockstep_syntax::{Direction, FieldId, StmtKind, Type};
 
 use super::Generator;
 use super::access::Guarded;
-use super::build::{Num, Range, binary};
+use super::build::{Num, Range, binary, not, select};
 use super::lists::{Item, ListId};
 use super::scope::{Holds, Role};
 use super::swarm::{Rule, always, sometimes};
 
-static STORES: [Rule<(), ()>; 12] = [
+static STORES: [Rule<(), ()>; 13] = [
     always(4, |g, ()| plain(g)),
     sometimes(1, |g, ()| flag(g)),
     always(4, |g, ()| into_a_cell(g)),
@@ -19,6 +19,7 @@ static STORES: [Rule<(), ()>; 12] = [
     sometimes(5, |g, ()| g.stencil()),
     sometimes(8, |g, ()| aliases(g)),
     sometimes(2, |g, ()| relaxation(g)),
+    sometimes(5, |g, ()| test_and_set(g)),
     sometimes(2, |g, ()| cycle(g)),
     sometimes(2, |g, ()| neighbours(g)),
     sometimes(2, |g, ()| g.crossing()),
@@ -222,6 +223,43 @@ fn relaxation(g: &mut Generator) -> Option<()> {
     let offer = g.maybe_named(offer);
     let test = offer.clone().is(g.choices.one_of(&[Greater, Less]), to.cell(field));
     g.when(test, |g| g.set(&to, field, offer));
+    Some(())
+}
+
+/// `if cell < bound { cell = value; … }` on cells that rounds share, as in a search of a graph.
+fn test_and_set(g: &mut Generator) -> Option<()> {
+    g.counter()?;
+    let cells = g.choices.between(2, 12);
+    let (list, ty) =
+        (g.table(cells)?, if g.choices.chance(20) { Type::Bool } else { Type::Number });
+    let field = g.writable_field(list, ty)?;
+    let [item, other] = [(); 2].map(|()| {
+        let slot = g.slot(cells);
+        g.index(list, g.lists[list].key(slot))
+    });
+    let look = |g: &mut Generator, percent| match (g.choices.chance(percent), ty) {
+        (false, _) => {}
+        (true, Type::Bool) => g.observe(select(other.field(field), 1, 2)),
+        (true, _) => g.observe(other.cell(field)),
+    };
+    look(g, 40);
+    let (test, value) = if ty == Type::Bool {
+        (if g.choices.chance(70) { not(item.field(field)) } else { item.field(field) }, g.test())
+    } else {
+        let value = g.stored_value();
+        let bound = if g.choices.chance(50) { value.clone() } else { g.number(0) };
+        let (a, b) = g.choices.either_way(item.cell(field), bound);
+        (
+            a.is(g.choices.one_of(&[Less, LessEqual, Greater, Equal, NotEqual, NotEqual]), b),
+            value.expr,
+        )
+    };
+    g.when(test, |g| {
+        look(g, 20);
+        g.emit(StmtKind::Store(item.expr, field, value));
+        let seen = g.number(0);
+        g.observe(seen);
+    });
     Some(())
 }
 
