@@ -20,7 +20,7 @@ static REDUCTIONS: [Rule<(), ()>; 8] = [
     sometimes(1, |g, ()| last_item(g)),
 ];
 
-static RECURRENCES: [Rule<(), ()>; 8] = [
+static RECURRENCES: [Rule<(), ()>; 9] = [
     always(2, |g, ()| counter(g)),
     sometimes(4, |g, ()| {
         g.congruential();
@@ -31,6 +31,7 @@ static RECURRENCES: [Rule<(), ()>; 8] = [
     sometimes(1, |g, ()| second_order(g)),
     sometimes(2, |g, ()| swap(g)),
     sometimes(5, |g, ()| chain(g)),
+    sometimes(3, |g, ()| bounded_sum(g)),
     sometimes(1, |g, ()| toggle(g)),
 ];
 
@@ -316,12 +317,7 @@ fn swap(g: &mut Generator) -> Option<()> {
 fn chain(g: &mut Generator) -> Option<()> {
     let (value, name) = (g.increment(50), g.carried_number(Role::Fixed));
     let x = name.num();
-    let next = match g.choices.below(10) {
-        8 | 9 => (0..g.choices.between(2, 4)).fold(x, |x, _| {
-            let (op, operand) =
-                (g.choices.one_of(&[Add, Add, Subtract, Min, Max]), g.number(1).whole() % 20);
-            x.op(op, operand)
-        }),
+    let next = match g.choices.below(8) {
         6 | 7 => x.clone() * x % g.modulus() + value,
         0 => x * g.uniform(&[0.5, 0.9, -0.25]) + value,
         1 => (x * 31 + value) % g.modulus(),
@@ -331,6 +327,21 @@ fn chain(g: &mut Generator) -> Option<()> {
         _ => select(x.clone().is(Greater, g.constant()), x.clone() / 2, x + value),
     };
     g.around_a_step(name, |g| g.assign(name, next));
+    Some(())
+}
+
+/// Small whole adds and extremes in any order, as in a table of costs or a store's stock.
+fn bounded_sum(g: &mut Generator) -> Option<()> {
+    let (counter, name) = (g.counter()?, g.carried_from(3.0, Role::Fixed));
+    g.around_a_step(name, |g| {
+        for step in 0..g.choices.between(2, 4) {
+            let ops: &[_] =
+                if step % 2 == 0 { &[Min, Max, Max, Add] } else { &[Add, Subtract, Min] };
+            let seed = if g.choices.chance(60) { counter.clone() * 7 } else { g.number(1).whole() };
+            let next = name.num().op(g.choices.one_of(ops), seed % 11 - 3);
+            g.maybe_masked(15, |g| g.assign(name, next));
+        }
+    });
     Some(())
 }
 

@@ -12,7 +12,7 @@ use super::lists::{Item, Order, Stock, Usage};
 use super::scope::{Holds, Role};
 use super::swarm::{Rule, always};
 
-static CORNERS: [Rule<(), ()>; 9] = [
+static CORNERS: [Rule<(), ()>; 10] = [
     always(5, |g, ()| special_arithmetic(g)),
     always(2, |g, ()| special_comparisons(g)),
     always(3, |g, ()| special_cells(g)),
@@ -22,6 +22,7 @@ static CORNERS: [Rule<(), ()>; 9] = [
     always(2, |g, ()| order_in_a_record(g)),
     always(1, |g, ()| order_in_a_store(g)),
     always(2, |g, ()| extreme_bounds(g)),
+    always(1, |g, ()| part_of_a_column(g)),
 ];
 
 /// Kinds of operands on which arithmetic is most often got wrong.
@@ -248,6 +249,26 @@ fn order_in_a_store(g: &mut Generator) -> Option<()> {
     let slot = g.sent(vec![0.0, -0.0, -1.0, 0.5], Vec::new());
     let (item, value) = (g.index(list, g.lists[list].key(slot)), g.shaky());
     g.set(&item, field, value);
+    Some(())
+}
+
+/// Changes to a part of a long column, and then perhaps a wider value and a fault. An event saves
+/// only the parts that it changes.
+fn part_of_a_column(g: &mut Generator) -> Option<()> {
+    if g.in_loop() {
+        return None;
+    }
+    let list = g.filled_list(Order::Plain, 140);
+    let field = g.writable_field(list, Type::Number)?;
+    let (to, by) = (
+        g.sent(vec![3.0, 64.0, 65.0, 65.0, 129.0], Vec::new()),
+        g.sent(vec![1.0, 2.0, 3.0], Vec::new()),
+    );
+    g.counted(to.clone() - 3, to, 3, |g, row| g.set(&g.index(list, row), field, by));
+    let wider = g.sent(vec![1.0, 300.0, 40_000.0, 0.5], Vec::new());
+    g.set(&g.index(list, 0.into()), field, wider);
+    let commits = g.sent(vec![1.0, 0.0], Vec::new()).is(Equal, 1);
+    g.emit(StmtKind::Require(commits));
     Some(())
 }
 

@@ -10,7 +10,7 @@
 //! | expressions that nearly repeat | `twins` |
 //! | loops; plain statements | `loops`, `statements` |
 //! | reductions and recurrences | `carried` |
-//! | stores and dependences | `stores` |
+//! | stores and dependences | `stores`, `shared` |
 //! | appends, keys, queues, removal | `growth` |
 //! | reading changed lists back | `inspect` |
 //! | `break` and faults | `faults` |
@@ -35,6 +35,7 @@ mod lists;
 mod loops;
 mod numbers;
 mod scope;
+mod shared;
 mod statements;
 mod stores;
 mod swarm;
@@ -203,7 +204,7 @@ impl<'a> Generator<'a> {
             nests: choices.one_of(&[0, 0, 0, 30, 80]),
             exits: choices.one_of(&[0, 10, 50]),
             descents: choices.one_of(&[0, 0, 20, 90]),
-            focus: choices.chance(25).then(|| choices.one_of(&statements::FOCUSES)),
+            focus: choices.chance(32).then(|| choices.one_of(&statements::FOCUSES)),
             palette: [
                 Palette::Any,
                 Palette::Zeros,

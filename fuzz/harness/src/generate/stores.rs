@@ -3,23 +3,23 @@
 use lockstep_syntax::Binary::*;
 use lockstep_syntax::{Direction, FieldId, StmtKind, Type};
 
-use super::Generator;
 use super::access::Guarded;
-use super::build::{Num, Range, binary, not, select};
+use super::build::{Num, Range, binary};
 use super::lists::{Item, ListId};
 use super::scope::{Holds, Role};
 use super::swarm::{Rule, always, sometimes};
+use super::{Generator, shared};
 
 static STORES: [Rule<(), ()>; 13] = [
     always(4, |g, ()| plain(g)),
     sometimes(1, |g, ()| flag(g)),
-    always(4, |g, ()| into_a_cell(g)),
+    always(4, |g, ()| shared::into_a_cell(g)),
     sometimes(6, |g, ()| inner_stores(g)),
-    sometimes(3, |g, ()| inner_scatter(g)),
+    sometimes(3, |g, ()| shared::inner_scatter(g)),
     sometimes(5, |g, ()| g.stencil()),
     sometimes(8, |g, ()| aliases(g)),
     sometimes(2, |g, ()| relaxation(g)),
-    sometimes(5, |g, ()| test_and_set(g)),
+    sometimes(5, |g, ()| shared::test_and_set(g)),
     sometimes(2, |g, ()| cycle(g)),
     sometimes(2, |g, ()| neighbours(g)),
     sometimes(2, |g, ()| g.crossing()),
@@ -100,7 +100,7 @@ impl Generator<'_> {
 
     /// A value that mostly differs from round to round and from event to event, so that a store
     /// that is lost, or not rolled back, shows.
-    fn stored_value(&mut self) -> Num {
+    pub fn stored_value(&mut self) -> Num {
         let mut value = self.value();
         if self.choices.chance(35) {
             value = value + self.sent(vec![1.0, 2.0, 3.0, 4.0, 5.0], Vec::new());
@@ -112,7 +112,7 @@ impl Generator<'_> {
     }
 
     /// An item to store into, and one of its fields.
-    fn target(&mut self, ty: Type) -> Option<(Guarded, FieldId)> {
+    pub fn target(&mut self, ty: Type) -> Option<(Guarded, FieldId)> {
         let known = if self.choices.chance(60) { self.item_in_scope() } else { None };
         let place = match known {
             Some(item) => Guarded { guard: None, item },
@@ -163,7 +163,7 @@ impl Generator<'_> {
     }
 
     /// A value that differs from `old`, and does not grow fast when it is fed back.
-    fn derived(&mut self, old: Num) -> Num {
+    pub fn derived(&mut self, old: Num) -> Num {
         match self.choices.weighted(&[4, 3, 1, 1]) {
             0 => old + self.value(),
             1 => old + 1,
@@ -187,33 +187,6 @@ fn flag(g: &mut Generator) -> Option<()> {
     Some(())
 }
 
-/// Sums and extremes into cells that many rounds share.
-fn into_a_cell(g: &mut Generator) -> Option<()> {
-    let (Guarded { guard, mut item }, field) = if g.choices.chance(40) {
-        g.target(Type::Number)?
-    } else {
-        let cells = g.choices.between(1, 4);
-        let (list, slot) = (g.table(cells)?, g.slot(cells));
-        let item = g.index(list, g.lists[list].key(slot));
-        (Guarded { guard: None, item }, g.writable_field(list, Type::Number)?)
-    };
-    g.guarded(guard, |g| {
-        if g.choices.chance(30) {
-            let name = g.bind(item.expr, Holds::Item(item.list), Role::Fixed);
-            item.expr = g.read(name).expr();
-        }
-        if g.choices.chance(80) {
-            return g.update(&item, field);
-        }
-        // The new value is made in every round, and stored only in some.
-        let new = g.derived(item.cell(field));
-        let new = g.bind(new.expr, Holds::Number(Range::LOOSE), Role::Fixed);
-        g.frame().names.pop();
-        g.maybe_masked(100, |g| g.set(&item, field, new.num()));
-    });
-    Some(())
-}
-
 /// `if offer > cell { cell = offer }`, where the offer comes from another cell: dynamic programming.
 fn relaxation(g: &mut Generator) -> Option<()> {
     let track = g.track()?;
@@ -223,43 +196,6 @@ fn relaxation(g: &mut Generator) -> Option<()> {
     let offer = g.maybe_named(offer);
     let test = offer.clone().is(g.choices.one_of(&[Greater, Less]), to.cell(field));
     g.when(test, |g| g.set(&to, field, offer));
-    Some(())
-}
-
-/// `if cell < bound { cell = value; … }` on cells that rounds share, as in a search of a graph.
-fn test_and_set(g: &mut Generator) -> Option<()> {
-    g.counter()?;
-    let cells = g.choices.between(2, 12);
-    let (list, ty) =
-        (g.table(cells)?, if g.choices.chance(20) { Type::Bool } else { Type::Number });
-    let field = g.writable_field(list, ty)?;
-    let [item, other] = [(); 2].map(|()| {
-        let slot = g.slot(cells);
-        g.index(list, g.lists[list].key(slot))
-    });
-    let look = |g: &mut Generator, percent| match (g.choices.chance(percent), ty) {
-        (false, _) => {}
-        (true, Type::Bool) => g.observe(select(other.field(field), 1, 2)),
-        (true, _) => g.observe(other.cell(field)),
-    };
-    look(g, 40);
-    let (test, value) = if ty == Type::Bool {
-        (if g.choices.chance(70) { not(item.field(field)) } else { item.field(field) }, g.test())
-    } else {
-        let value = g.stored_value();
-        let bound = if g.choices.chance(50) { value.clone() } else { g.number(0) };
-        let (a, b) = g.choices.either_way(item.cell(field), bound);
-        (
-            a.is(g.choices.one_of(&[Less, LessEqual, Greater, Equal, NotEqual, NotEqual]), b),
-            value.expr,
-        )
-    };
-    g.when(test, |g| {
-        look(g, 20);
-        g.emit(StmtKind::Store(item.expr, field, value));
-        let seen = g.number(0);
-        g.observe(seen);
-    });
     Some(())
 }
 
@@ -337,31 +273,6 @@ fn inner_stores(g: &mut Generator) -> Option<()> {
             let value = g.stored_value() + inner;
             g.set(&item, field, value);
         }
-    });
-    Some(())
-}
-
-/// An inner loop whose rounds go along a column at strides of their own, or off any line. Its exit
-/// keeps the lanes in step.
-fn inner_scatter(g: &mut Generator) -> Option<()> {
-    let along = (g.room() >= 3).then(|| g.counter())??.rebased();
-    let rows = along.range.most.min(400.0) as u32 + 1;
-    let list = g.table(4 * rows + 1)?;
-    let field = g.writable_field(list, Type::Number)?;
-    let (is_on_lines, watched) = (g.choices.chance(50), g.choices.between(0, 2 * rows));
-    if !is_on_lines {
-        let cell = g.index(list, g.lists[list].key(watched.into()));
-        g.bind(cell.field(field), Holds::Number(Range::LOOSE), Role::Fixed);
-    }
-    let trips = g.choices.between(2, 3);
-    g.counted(0.into(), trips.into(), 3, |g, inner| {
-        let slot = match is_on_lines {
-            true => along * (inner.clone() + 1) + inner.clone() * g.choices.one_of(&[0, rows / 2]),
-            false => along % rows + inner.clone() * rows,
-        };
-        let (item, value) = (g.index(list, g.lists[list].key(slot)), g.stored_value());
-        g.when(inner.clone().is(Equal, 3), |g| g.emit(StmtKind::Break));
-        g.set(&item, field, value + inner);
     });
     Some(())
 }
