@@ -206,7 +206,8 @@ impl<P: Probe> Machine<'_, '_, P> {
         let rewrites_one_cell = site.is_looped && site.access == Access::Write && stride == 0;
         let is_alike = !lines.is_span
             && (lines.stride == stride || self.world.probe.planted(Bug::StrideNeverChanges));
-        if !is_line || rewrites_one_cell || !is_new && !(is_alike && site.is_looped) {
+        let goes_on = is_new || is_alike && site.is_looped;
+        if !is_line || rewrites_one_cell || !goes_on {
             self.note_span(index, cells);
         } else if is_new {
             self.note_line(index, cells);

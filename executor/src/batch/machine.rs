@@ -131,7 +131,7 @@ pub(super) struct Machine<'a, 'w, P> {
     pub inner_work: u64,
     /// The groups of sites that go in the log, a bit each.
     pub logged: u64,
-    /// What its attempts have cost so far, if it logs.
+    /// What its attempts have cost so far, if it logs or stages.
     pub spent: f64,
     /// Whether its first lane is its last round, so that a loop going down a list meets the cells
     /// in the order in which they lie.

@@ -79,6 +79,12 @@ impl Pace {
         crate::number::low_int(self.least_rounds) as usize
     }
 
+    /// How many more rounds run one by one before a batch is tried.
+    #[inline(always)]
+    pub fn rest(&self, clock: u64) -> f64 {
+        self.resume_at.wrapping_sub(clock) as i64 as f64
+    }
+
     /// Forgets the sizes that it has learnt, if that was long ago.
     #[inline]
     pub(super) fn wake(&mut self, clock: u64) {
@@ -153,8 +159,8 @@ impl Pace {
     }
 
     #[inline]
-    pub(super) fn was_kept(&mut self, rounds: usize) {
-        if rounds >= (2 * self.least()).min(self.most) {
+    pub(super) fn was_kept(&mut self, rounds: usize, least: usize) {
+        if self.wasted > 0 && rounds >= (2 * least).min(self.most) {
             self.wasted = 0;
         }
         if rounds == self.size && rounds < self.most {

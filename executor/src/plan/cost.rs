@@ -17,7 +17,7 @@ const PACKING: f64 = 0.45;
 /// Logging an access and checking it.
 const LOGGING: f64 = 1.5;
 /// An operation in rounds.
-const ROUND_STEP: f64 = 1.5;
+const ROUND_STEP: f64 = 1.2;
 
 /// The cost of a round of some level when `n` run together: `per_lane + fixed / n`.
 #[derive(Clone, Copy, Debug, Default)]
@@ -29,6 +29,8 @@ pub(crate) struct Cost {
 impl Cost {
     /// Holding a logged access against others to a cell that may be written.
     pub const COMPARING: f64 = 6.0;
+    /// Keeping a step, sorting it by round and taking it.
+    pub const STAGING: f64 = 7.0;
 
     #[inline]
     pub fn per_round(self, lanes: f64) -> f64 {
@@ -76,7 +78,12 @@ impl Costs<'_> {
 
     /// The cost of a round of the hottest level on the scalar path.
     pub fn scalar(&self) -> f64 {
-        ROUND_STEP * (self.hottest(super::graph::TOP).1 + 1) as f64
+        // What keeps masks has no counterpart there.
+        let is_step = |&&id: &&NodeId| {
+            !matches!(self.graph[id].op, Op::Logic(_) | Op::Exit | Op::Guard | Op::Select)
+        };
+        let (.., hot) = self.hottest(super::graph::TOP);
+        ROUND_STEP * (self.levels[hot.0 as usize].iter().filter(is_step).count() + 1) as f64
     }
 
     /// The fewest rounds that a batch does faster than the scalar path.

@@ -12,6 +12,7 @@ mod emit;
 mod forward;
 mod graph;
 mod kinds;
+mod likely;
 mod memory;
 mod nested;
 mod offer;

@@ -63,7 +63,7 @@ named! {
         WatchSpans = "depend.spans": "accesses are compared by their least and greatest rows",
         WatchKeys = "depend.keys": "look-ups and adds are compared key by key",
         WatchFull = "depend.full": "the table of accesses is full",
-        LogCostsMore = "depend.costly": "a batch has cost more to check than its rounds would have cost",
+        LogCostsMore = "depend.costly": "a batch has cost more to keep in order than its rounds would have cost",
         PlanHoist = "nested.hoist": "an expression is computed before its inner loop",
         InnerInStep = "nested.in_step": "lanes step through an inner loop together",
         InnerPacked = "nested.packed": "the lanes still in an inner loop are packed",
