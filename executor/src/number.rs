@@ -76,6 +76,16 @@ pub(crate) fn remainder(a: f64, b: f64) -> f64 {
 
 #[inline(never)]
 fn general_remainder(a: f64, b: f64) -> f64 {
+    // A number that has just left `0..b` wraps by one add, which is exact where it must be.
+    if -b <= a && a < 2.0 * b {
+        return a + if a < 0.0 {
+            b
+        } else if a >= b {
+            -b
+        } else {
+            0.0
+        };
+    }
     // The library's remainder is ten times as slow as that of two integers.
     if let (Some(a), Some(b @ 1..)) = (as_int(a), as_int(b)) {
         return a.rem_euclid(b).into();

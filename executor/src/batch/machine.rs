@@ -122,6 +122,8 @@ pub(super) struct Machine<'a, 'w, P> {
     pub least: usize,
     /// Whether it has had an effect, so that a cut must stop it.
     pub has_effects: bool,
+    /// The buffers that the packed regions around the running instruction may hold back.
+    pub packing: usize,
     /// Whether it may have saved cells under its savepoint.
     pub has_saved: bool,
     /// The latest cut that it went on after.
@@ -300,9 +302,13 @@ impl<P: Probe> Machine<'_, '_, P> {
             }
             Live::All => Ok(false),
             Live::Some(lanes, count) => {
-                if self.world.settings.select == Select::All || is_heavy && count * 4 < lanes.len()
-                {
-                    return self.packed_region(instr, body, lanes).map(|()| true);
+                let is_wanted = self.world.settings.select == Select::All
+                    || is_heavy && count * 4 < lanes.len();
+                if is_wanted && self.packing + instr.buffers_held() <= self.plan.packing_room {
+                    self.packing += instr.buffers_held();
+                    let ran = self.packed_region(instr, body, lanes);
+                    self.packing -= instr.buffers_held();
+                    return ran.map(|()| true);
                 }
                 self.mark(Mark::RegionMasked);
                 Ok(false)

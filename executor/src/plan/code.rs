@@ -38,6 +38,8 @@ pub(crate) struct Plan {
     pub lane_slots: usize,
     /// The most lane buffers in use at once.
     pub buffers: usize,
+    /// How many of those its packed regions may hold back. A region that finds no room is masked.
+    pub packing_room: usize,
     /// Whether its reductions in inner loops always need their steps in round order.
     pub stages: bool,
     /// Whether a guard may leave a batch very few of its lanes.
@@ -135,6 +137,13 @@ pub(crate) struct Instr {
     /// Where it changes a list: the live values, which must stop pointing into columns first.
     pub views: Box<[Slot]>,
     pub at: Span,
+}
+
+impl Instr {
+    /// The buffers that a region or loop holds back while its lanes are packed.
+    pub fn buffers_held(&self) -> usize {
+        self.args.len() + 3
+    }
 }
 
 /// A loop inside a batched one. Its body is the `len` instructions after it.

@@ -17,7 +17,8 @@ pub(super) struct Emitted {
     pub code: Vec<(NodeId, Instr)>,
     pub loops: Vec<InnerLoop>,
     pub lane_slots: usize,
-    pub buffers: usize,
+    /// The most lane buffers in use at once, if no region is packed and if every one is.
+    pub buffers: [usize; 2],
 }
 
 /// An instruction before it has slots.
@@ -266,7 +267,7 @@ impl Emitter<'_> {
         let (mut code, mut loops) =
             (Vec::with_capacity(self.items.len()), vec![None; graph.levels.len() - 1]);
         // The ends of the regions and loops around an item, with the buffers that each holds back.
-        let (mut around, mut buffers) = (Vec::<(usize, usize)>::new(), 0);
+        let (mut around, mut buffers) = (Vec::<(usize, [usize; 2])>::new(), [0; 2]);
         for (index, item) in self.items.iter().enumerate() {
             let now = reads_at(index);
             let mut instr = Instr {
@@ -307,7 +308,11 @@ impl Emitter<'_> {
                     .copied()
                     .filter(|&node| is_lanes(node) && lives[node].0 < now));
                 instr.outs = set(&mut item.outs.iter().copied());
-                around.push((item.end, instr.args.len() + 3));
+                let held = instr.buffers_held();
+                around.push((
+                    item.end,
+                    [if matches!(item.op, Op::Loop(_)) { held } else { 0 }, held],
+                ));
                 let len = (item.end - index - 1) as Id;
                 match item.op {
                     Op::Loop(id) => {
@@ -324,7 +329,10 @@ impl Emitter<'_> {
                         - usize::from(item.end == 0)
                 }
             };
-            buffers = buffers.max(own + around.iter().map(|&(_, held)| held).sum::<usize>());
+            for (most, packing) in buffers.iter_mut().zip(0..) {
+                *most =
+                    (*most).max(own + around.iter().map(|(_, held)| held[packing]).sum::<usize>());
+            }
             code.push((item.node, instr));
         }
         Emitted {
@@ -332,7 +340,7 @@ impl Emitter<'_> {
             code,
             loops: loops.into_iter().map(|inner| inner.expect("every loop is emitted")).collect(),
             lane_slots,
-            buffers: buffers + lane_slots + SCRATCH_BUFFERS,
+            buffers: buffers.map(|most| most + lane_slots + SCRATCH_BUFFERS),
         }
     }
 

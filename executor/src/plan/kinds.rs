@@ -114,6 +114,10 @@ impl Linear {
         }
     }
 
+    pub fn has(&self, node: NodeId) -> bool {
+        self.terms.iter().any(|term| term.0 == node)
+    }
+
     /// The change from each lane to the next, if it is a constant.
     pub fn stride(&self, graph: &Graph, kinds: &PerNode<Kind>) -> Option<f64> {
         let stride = |&(node, factor): &(NodeId, f64)| match graph[node].op {

@@ -154,7 +154,8 @@ fn finish(
     let live = &accesses.live;
     let (levels, could_swap) = schedule::schedule(graph, live, &accesses, &kinds, ambition, probe)?;
     let mut emitted = emit::emit(graph, live, &kinds, &levels)?;
-    if emitted.buffers > MAX_BUFFERS || carried.registers.len() > MAX_VARS {
+    let [unpacked, packed] = emitted.buffers;
+    if unpacked > MAX_BUFFERS || carried.registers.len() > MAX_VARS {
         return Err(Refusal::too_large(root.the_loop.at));
     }
 
@@ -262,7 +263,8 @@ fn finish(
         sites: sites.into_iter().map(|(_, site)| site).collect(),
         vars: carried.registers.into(),
         lane_slots: emitted.lane_slots,
-        buffers: emitted.buffers,
+        buffers: packed.min(MAX_BUFFERS),
+        packing_room: if packed <= MAX_BUFFERS { usize::MAX } else { MAX_BUFFERS - unpacked },
         follows_a_queue,
         facts: Facts { variables: carried.roles, ..Facts::default() },
     });
