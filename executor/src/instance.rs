@@ -62,6 +62,7 @@ impl<'a, P: Probe> Instance<'a, P> {
             batched: 0,
             batches: 0,
             stack_floor: 0,
+            streams: Default::default(),
             probe,
         };
         let mut instance =

@@ -12,6 +12,7 @@ use crate::loaded::Tables;
 use crate::names::{ColumnId, ListId};
 use crate::plan::Planned;
 use crate::probe::{Bug, Probe};
+use crate::rounds::Streams;
 use crate::settings::Settings;
 
 pub(crate) struct World<'a, P> {
@@ -32,6 +33,7 @@ pub(crate) struct World<'a, P> {
     pub batches: u64,
     /// How far down the stack scalar code may go.
     pub stack_floor: usize,
+    pub streams: Streams,
     pub probe: P,
 }
 

@@ -7,7 +7,7 @@
 use super::machine::{Cause, Machine, Stop, Stopped};
 use super::pool::Val;
 use crate::number::low_int;
-use crate::plan::{Access, Instr, MAX_SITES};
+use crate::plan::{Access, Instr, MAX_SITES, Op};
 use crate::probe::{Bug, Mark, Probe};
 
 /// The rows `base + stride × lane` of one site, over all its runs in a batch.
@@ -149,10 +149,10 @@ impl<P: Probe> Machine<'_, '_, P> {
                 {
                     Ok(())
                 } else {
-                    self.check_site(site.into(), mask)
+                    self.check_site(site.into(), Some(instr))
                 }
             }
-            Some(site) => self.note_site(site.into(), cells, mask),
+            Some(site) => self.note_site(instr, site.into(), cells, mask),
         }
     }
 
@@ -193,7 +193,13 @@ impl<P: Probe> Machine<'_, '_, P> {
     }
 
     #[inline(never)]
-    fn note_site(&mut self, index: usize, cells: &Val, mask: &Val) -> Result<(), Stopped> {
+    fn note_site(
+        &mut self,
+        instr: &Instr,
+        index: usize,
+        cells: &Val,
+        mask: &Val,
+    ) -> Result<(), Stopped> {
         let site = &self.plan.sites[index];
         if self.logged >> site.group & 1 == 1 {
             return self.briefly(|this| this.log_access(site, cells, mask));
@@ -219,7 +225,7 @@ impl<P: Probe> Machine<'_, '_, P> {
             (lines.lowest, lines.highest) = (lines.lowest.min(base), lines.highest.max(base));
         }
         if !site.is_looped {
-            return self.check_site(index, mask);
+            return self.check_site(index, Some(instr));
         }
         let log = &mut self.scratch.lines;
         log.looped += 1;
@@ -248,16 +254,16 @@ impl<P: Probe> Machine<'_, '_, P> {
         if self.scratch.lines.looped > 0 {
             for (index, site) in self.plan.sites.iter().enumerate() {
                 if site.is_looped && self.scratch.lines.seen >> index & 1 == 1 {
-                    self.check_site(index, &Val::ONE)?;
+                    self.check_site(index, None)?;
                 }
             }
         }
         Ok(())
     }
 
-    /// Holds a site's lines against those of its group that have run.
+    /// Holds a site's lines against those of its group that have run. A site that runs once has its instruction.
     #[inline(never)]
-    fn check_site(&mut self, index: usize, mask: &Val) -> Result<(), Stopped> {
+    fn check_site(&mut self, index: usize, instr: Option<&Instr>) -> Result<(), Stopped> {
         let (sites, log) = (&self.plan.sites, &self.scratch.lines);
         let (site, lanes) = (&sites[index], self.rounds as i64);
         let mut limit = lanes;
@@ -276,9 +282,13 @@ impl<P: Probe> Machine<'_, '_, P> {
             } else {
                 // If the plan has swapped the two, even one round's own accesses are out of order.
                 let (earlier, own) = (&log.lines[other], &log.lines[index]);
-                earlier
-                    .first_lane_ahead_of(own, (first.rank < site.rank).into(), lanes)
-                    .filter(|_| !self.misses_fixed_cell(earlier, own, mask))
+                earlier.first_lane_ahead_of(own, (first.rank < site.rank).into(), lanes).filter(
+                    |_| {
+                        !instr.is_some_and(|instr| {
+                            self.leaves_fixed_cell(earlier, first.access, own, instr)
+                        })
+                    },
+                )
             };
             limit = limit.min(lane.unwrap_or(lanes));
         }
@@ -292,9 +302,16 @@ impl<P: Probe> Machine<'_, '_, P> {
         self.cut_at(limit as usize, Cause::Dependence)
     }
 
-    /// Whether a masked access skips the one lane in which it would meet an access to one fixed cell.
+    /// Whether an access that would meet one to a fixed cell, in one lane, does no harm there: the
+    /// lane is dead, or it stores what the other has read.
     #[inline(never)]
-    fn misses_fixed_cell(&self, fixed: &Lines, moving: &Lines, mask: &Val) -> bool {
+    fn leaves_fixed_cell(
+        &self,
+        fixed: &Lines,
+        other: Access,
+        moving: &Lines,
+        instr: &Instr,
+    ) -> bool {
         let place = (fixed.stride == 0 && moving.stride != 0)
             .then(|| exact_quotient(fixed.lowest - moving.lowest, moving.stride));
         let Some(Ok(place)) = place.flatten().map(i32::try_from) else { return false };
@@ -303,6 +320,15 @@ impl<P: Probe> Machine<'_, '_, P> {
             Some(packed) => packed.binary_search(&place).ok(),
             None => Some(place as usize),
         };
-        lane.is_none_or(|lane| lane < self.space.lanes && self.lane(mask, lane) == 0.0)
+        let Some(lane) = lane else { return true };
+        let is_kept = |column| {
+            let cell = self.load_one(column, &Val::exact(fixed.lowest as f64)).base();
+            let lane = if self.planted(Bug::FirstLaneIsIdle) { 0 } else { lane };
+            self.lane(self.operand(instr, 1), lane).to_bits() == cell.to_bits()
+        };
+        lane < self.space.lanes
+            && (self.lane(self.pool.peek(instr.mask), lane) == 0.0
+                || other == Access::Read
+                    && matches!(instr.op, Op::Store(column) if is_kept(column)))
     }
 }

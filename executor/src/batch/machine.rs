@@ -270,9 +270,10 @@ impl<P: Probe> Machine<'_, '_, P> {
                 self.exit(a, instr.args[1..].iter().copied());
                 return Ok(());
             }
-            Op::Work => {
-                let rounds = self.live_count(a);
-                return self.spend(rounds as u64);
+            Op::Work(each) => {
+                self.has_effects = true;
+                let lanes = self.live_count(a) as u64;
+                return self.spend(lanes * u64::from(each));
             }
             Op::Segment { result, steps } => return self.segment(instr, result, steps),
             op => unreachable!("{op:?} is no step"),

@@ -46,7 +46,7 @@ impl<P: Probe> Machine<'_, '_, P> {
         };
         pass.before = variable(self);
         pass.found.clear();
-        if let Some(column) = instr.op.column().filter(|_| instr.op.is_update()) {
+        if let Some(column) = instr.op.column().filter(|_| instr.op.changed_list().is_some()) {
             let rows = pass.operands[..pass.arity].iter().step_by(3);
             read_cells(self.list(column.list()), column.field().index(), rows, &mut pass.found);
         }
@@ -205,7 +205,7 @@ fn operation(op: Op) -> Operation {
         Op::After => Operation::After,
         Op::Chain(_) => Operation::Chain,
         Op::Exit => Operation::Exit,
-        Op::Work => Operation::Work,
+        Op::Work(_) => Operation::Work,
         Op::Segment { .. } => Operation::Segment,
         op => unreachable!("{op:?} is no step"),
     }

@@ -1,6 +1,6 @@
 //! Numbers stored at the narrowest width that holds them. Bools are 0 and 1.
 
-use super::pages::{collect, reserve};
+use super::pages::{collect, zeros};
 use crate::number::{Range, low_int};
 
 /// A type that cells are stored as.
@@ -170,24 +170,22 @@ impl Cells {
         each_width!(self, v => v.resize(len, Default::default()));
     }
 
+    /// Returns the cells as they were, or none if they were wide enough. They are all in `range`.
     #[inline]
-    pub fn reserve(&mut self, more: usize) {
-        each_width!(self, v => reserve(v, more));
-    }
-
-    /// Returns the cells as they were, or none if they were wide enough.
-    #[inline]
-    pub fn widen(&mut self, width: Width) -> Self {
-        fn convert<T: Cell, U: Cell>(from: &[T]) -> Vec<U> {
-            collect(from.iter().map(|cell| U::from_int(cell.to_int())))
+    pub fn widen(&mut self, width: Width, range: Range) -> Self {
+        fn convert<T: Cell, U: Cell>(from: &[T], range: Range) -> Vec<U> {
+            match range.within(Range::ZERO) {
+                true => zeros(from.len()),
+                false => collect(from.iter().map(|cell| U::from_int(cell.to_int()))),
+            }
         }
         if width <= self.width() {
             return Self::default();
         }
         let wide = each_width!(&*self, v => match width {
-            Width::One | Width::Two => Self::Two(convert(v)),
-            Width::Four => Self::Four(convert(v)),
-            Width::Eight => Self::Eight(convert(v)),
+            Width::One | Width::Two => Self::Two(convert(v, range)),
+            Width::Four => Self::Four(convert(v, range)),
+            Width::Eight => Self::Eight(convert(v, range)),
         });
         std::mem::replace(self, wide)
     }

@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 use super::graph::{ALL, Args, Graph, LevelId, Mask, MaskId, NodeId, ONE, TOP, ZERO};
 use super::op::{Arith, Compare, Input, Op, Sequence};
 use super::survey::{Survey, always_breaks};
+use super::unroll::Unrolling;
 use super::{Refusal, Root};
 use crate::names::{Body, ColumnId, Folding, Head, ListId, Loop, Names, Supply};
 use crate::probe::{Bug, Mark, Probe};
@@ -71,6 +72,7 @@ pub(super) struct Built {
     pub updates: Vec<Update>,
     /// Whether a guard holds the loop to the items that a growing list already has.
     pub follows_a_queue: bool,
+    pub unrolled: Vec<Span>,
 }
 
 /// Whether any lane goes on after a statement.
@@ -91,8 +93,10 @@ pub(super) struct Builder<'a, P> {
     /// Expressions already computed, by operation, operands and the version of what they read.
     pub known: FxHashMap<(Op, Args, u32), (NodeId, MaskId)>,
     pub versions: FxHashMap<Memory, u32>,
+    latest_version: u32,
     /// For each exit of the innermost loop, the variables' values there.
     pub exit_values: Vec<Vec<NodeId>>,
+    pub unrolling: Unrolling,
     updates: Vec<Update>,
     follows_a_queue: bool,
 }
@@ -101,6 +105,7 @@ pub(super) fn build<'a, P: Probe>(
     root: Root<'a>,
     names: &'a Names<'a>,
     survey: &'a Survey,
+    may_unroll: bool,
     probe: &'a mut P,
 ) -> Result<Built, Refusal> {
     let Loop { at, head, body } = root.the_loop;
@@ -113,7 +118,9 @@ pub(super) fn build<'a, P: Probe>(
         values: Vec::new(),
         known: FxHashMap::with_capacity_and_hasher(56, Default::default()),
         versions: FxHashMap::default(),
+        latest_version: 0,
         exit_values: Vec::new(),
+        unrolling: Unrolling::new(may_unroll),
         updates: Vec::new(),
         follows_a_queue: false,
     };
@@ -155,8 +162,8 @@ pub(super) fn build<'a, P: Probe>(
             false
         }
     });
-    let Builder { graph, updates, follows_a_queue, .. } = builder;
-    Ok(Built { graph, carries, updates, follows_a_queue })
+    let Builder { graph, updates, follows_a_queue, unrolling, .. } = builder;
+    Ok(Built { graph, carries, updates, follows_a_queue, unrolled: unrolling.loops })
 }
 
 impl<'a, P: Probe> Builder<'a, P> {
@@ -180,7 +187,8 @@ impl<'a, P: Probe> Builder<'a, P> {
     }
 
     pub fn outdate(&mut self, memory: Memory) {
-        *self.versions.entry(memory).or_default() += 1;
+        self.latest_version += 1;
+        self.versions.insert(memory, self.latest_version);
     }
 
     /// One round of a loop, after a `while`'s test.
@@ -225,7 +233,7 @@ impl<'a, P: Probe> Builder<'a, P> {
         )
     }
 
-    fn block(&mut self, block: &'a Block) -> Result<Flow, Refusal> {
+    pub fn block(&mut self, block: &'a Block) -> Result<Flow, Refusal> {
         let outer = self.values.len();
         let mut flow = Flow::On;
         for stmt in block {
@@ -257,7 +265,9 @@ impl<'a, P: Probe> Builder<'a, P> {
                 return self.if_statement(test, then, otherwise, at);
             }
             StmtKind::Count(..) | StmtKind::Walk(..) | StmtKind::While(..) => {
-                self.inner_loop(Loop::of_statement(&stmt.kind, at).expect("it is a loop"))?;
+                if !self.unroll(stmt)? {
+                    self.inner_loop(Loop::of_statement(&stmt.kind, at).expect("it is a loop"))?;
+                }
             }
             StmtKind::Break => {
                 self.exit(self.mask, at);
@@ -312,13 +322,24 @@ impl<'a, P: Probe> Builder<'a, P> {
     ) -> Result<Flow, Refusal> {
         let (outer, before, level) = (self.mask, self.values.clone(), self.level());
         let exits = self.graph[level].exits.len();
-        let mut arms = [None, None];
+        let (mut arms, mut stored) = ([None, None], Vec::new());
+        let versions = self.versions.clone();
         for arm in order {
             self.mask = if arm { passed } else { self.graph.narrow(outer, test, false) };
             let flow = build(self, arm)?;
             let values = std::mem::replace(&mut self.values, before.clone());
             arms[usize::from(arm)] = (flow == Flow::On).then_some((values, self.mask));
+            // What one arm stores, the other does not see.
+            for (&memory, version) in
+                self.versions.iter_mut().filter(|(memory, _)| matches!(memory, Memory::Cells(_)))
+            {
+                let before = versions.get(&memory).copied().unwrap_or(0);
+                if std::mem::replace(version, before) != before {
+                    stored.push(memory);
+                }
+            }
         }
+        stored.into_iter().for_each(|memory| self.outdate(memory));
         self.mask = outer;
         match arms {
             [None, None] => return Ok(Flow::Left),
@@ -418,8 +439,8 @@ impl<'a, P: Probe> Builder<'a, P> {
         };
         if let Some(load) = self.recall(Op::Load(column), &[rows]).filter(is_load) {
             let extreme = self.graph[mask].test.and_then(|(test, outcome)| match outcome {
-                true => self.extreme(test, value, load),
-                false => self.extreme(test, load, value),
+                true => self.graph.extreme(test, value, load, self.probe),
+                false => self.graph.extreme(test, load, value, self.probe),
             });
             self.updates.push(Update { store, load, extreme });
         }

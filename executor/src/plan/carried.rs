@@ -20,7 +20,7 @@ pub(super) struct Carried {
     /// The registers that a batch writes.
     pub registers: Vec<Reg>,
     pub roles: Vec<(Var, Role)>,
-    pub chains: Vec<Chain>,
+    pub chains: Vec<(NodeId, Chain)>,
     /// Whether some variable has steps at several levels whose order always matters.
     pub stages: bool,
 }
@@ -298,7 +298,7 @@ impl<P: Probe> Resolver<'_, P> {
         let args: Args = members.iter().map(|member| member.first).chain(inputs).collect();
         let node =
             graph.add_beside(members[0].start, Op::Chain(self.done.chains.len() as Id), &args, ALL);
-        self.done.chains.push(chain);
+        self.done.chains.push((node, chain));
         for &member in members {
             self.graph.replace(member.start, Op::Output, &[node]);
             let last = self.graph.add_beside(member.start, Op::After, &[member.start], ALL);

@@ -7,7 +7,7 @@ use crate::batch::Val;
 use crate::frame::Reg;
 use crate::lists::{Visit, Width};
 use crate::names::{ColumnId, ListId};
-use crate::rounds::LoopId;
+use crate::rounds::{ChainCode, LoopId};
 
 /// Where a batch keeps a value.
 pub(crate) type Slot = u8;
@@ -19,7 +19,7 @@ pub(crate) struct Plan {
     pub inputs: Inputs,
     pub code: Box<[Instr]>,
     pub steps: Box<[Box<[Combine]>]>,
-    pub chains: Box<[Chain]>,
+    pub chains: Box<[ChainCode]>,
     pub loops: Box<[InnerLoop]>,
     pub sites: Box<[Site]>,
     /// The groups of sites that only the log can check, a bit each.
@@ -206,8 +206,8 @@ pub(crate) struct Site {
     pub rivals: u64,
     pub watch: Watch,
     pub access: Access,
-    /// Its place in program order; all in one inner loop have the same.
-    pub rank: u16,
+    /// How many sites come before it in a round; all in one inner loop have the same.
+    pub rank: u8,
     pub is_looped: bool,
 }
 

@@ -4,7 +4,7 @@
 use super::graph::{Graph, LevelId, NodeId, PerNode};
 use super::kinds::Linear;
 use super::op::{Arith, Combine, Family, Kind, Op};
-use super::{Site, Watch};
+use super::{Chain, Site, Watch};
 
 /// Opening and closing a batch.
 const BATCH: f64 = 70.0;
@@ -16,6 +16,8 @@ const SCALAR_STEP: f64 = 4.0;
 const PACKING: f64 = 0.45;
 /// Logging an access and checking it.
 const LOGGING: f64 = 1.5;
+/// What a scattered access adds to a round.
+const SCATTERED: f64 = 4.0;
 /// An operation in rounds.
 const ROUND_STEP: f64 = 1.2;
 
@@ -73,7 +75,17 @@ impl Costs<'_> {
                 _ => SCALAR_STEP,
             };
         }
-        cost
+        let rounds = self.rounds_in(hot);
+        Cost { per_lane: cost.per_lane / rounds, fixed: cost.fixed / rounds }
+    }
+
+    /// The rounds that one of a level stands for, with those of the loops written out in it.
+    fn rounds_in(&self, level: LevelId) -> f64 {
+        let written_out = self.levels[level.0 as usize].iter().map(|&id| match self.graph[id].op {
+            Op::Work(rounds @ 2..) => f64::from(rounds),
+            _ => 0.0,
+        });
+        written_out.sum::<f64>().max(1.0)
     }
 
     /// The cost of a round of the hottest level on the scalar path.
@@ -84,6 +96,15 @@ impl Costs<'_> {
         };
         let (.., hot) = self.hottest(super::graph::TOP);
         ROUND_STEP * (self.levels[hot.0 as usize].iter().filter(is_step).count() + 1) as f64
+            / self.rounds_in(hot)
+    }
+
+    /// As [`Self::scalar`], with what scattered rows cost there in waits and in branches that miss.
+    pub fn scalar_with_misses(&self) -> f64 {
+        let is_scattered = |(node, site): &&(NodeId, Site)| {
+            site.watch != Watch::Lines && self.kinds[self.graph[*node].args[0]] == Kind::Lanes
+        };
+        self.scalar() + SCATTERED * self.sites.iter().filter(is_scattered).count().min(4) as f64
     }
 
     /// The fewest rounds that a batch does faster than the scalar path.
@@ -95,6 +116,16 @@ impl Costs<'_> {
         let cost = self.within(hot);
         let saved = (self.scalar() - cost.per_lane).max(ROUND_STEP);
         ((cost.fixed / saved).ceil() as usize).clamp(if depth == 0 { 9 } else { 6 }, 32)
+    }
+
+    /// A long chain that is most of a loop which uses no list. Such a loop runs faster by itself,
+    /// where it need not keep each round's values, nor take both arms of a branch.
+    pub fn overwhelming_chain(&self, chains: &[(NodeId, Chain)]) -> Option<NodeId> {
+        let &(node, ref chain) = chains.iter().max_by_key(|(_, chain)| chain.steps.len())?;
+        let ops = || self.levels.iter().flatten().map(|&id| self.graph[id].op);
+        let uses_cells = ops().any(|op| op.column().is_some() || op.changed_list().is_some());
+        let others = ops().filter(|op| op.is_scalar()).count();
+        (!uses_cells && chain.steps.len() >= others.max(6)).then_some(node)
     }
 
     /// Whether a batch gains from having its last round in its first lane, and can.
@@ -115,7 +146,7 @@ impl Costs<'_> {
         let is_pass = |&&id: &&NodeId| match self.graph[id].op {
             Op::Load(_) => self.kinds[id] == Kind::Lanes && !self.is_run(id),
             Op::Reduce { steps, .. } => *self.graph.steps[usize::from(steps)] != [Combine::TAKE],
-            Op::Loop(_) | Op::After | Op::Work | Op::Guard | Op::Exit => false,
+            Op::Loop(_) | Op::After | Op::Work(_) | Op::Guard | Op::Exit => false,
             _ => self.per_lane(id) > 0.0,
         };
         self.levels.iter().flatten().filter(is_pass).count()

@@ -4,7 +4,7 @@
 //! variable can hand that on instead, and is then a recurrence like any other. The linear forms
 //! only suggest this; each batch checks that the keys really are that many rounds apart.
 
-use super::build::{Carry, Variable};
+use super::build::{Carry, Update, Variable};
 use super::graph::{ALL, Graph, NodeId, PerNode, TOP};
 use super::kinds::{Linear, kinds};
 use super::op::{Kind, Op};
@@ -22,7 +22,12 @@ struct Candidate {
     loads: Vec<(NodeId, u8)>,
 }
 
-pub(super) fn forward(graph: &mut Graph, carries: &mut Vec<Carry>, probe: &mut impl Probe) {
+pub(super) fn forward(
+    graph: &mut Graph,
+    carries: &mut Vec<Carry>,
+    updates: &mut Vec<Update>,
+    probe: &mut impl Probe,
+) {
     let stores = graph.nodes.iter().filter(|node| matches!(node.op, Op::Store(_)));
     let is_loaded = |&column: &ColumnId| graph.nodes.iter().any(|node| node.op == Op::Load(column));
     let columns =
@@ -42,6 +47,7 @@ pub(super) fn forward(graph: &mut Graph, carries: &mut Vec<Carry>, probe: &mut i
     for (candidate, _) in candidates.iter().zip(chained).filter(|&(_, is_chained)| is_chained) {
         probe.mark(Mark::PlanForward);
         hand_on(graph, candidate, carries, probe);
+        updates.retain(|update| !candidate.stores.contains(&update.store));
     }
 }
 
@@ -89,7 +95,47 @@ fn unmasked_key(graph: &mut Graph, access: NodeId) -> NodeId {
     graph[rows].args[0]
 }
 
-fn hand_on(graph: &mut Graph, candidate: &Candidate, carries: &mut Vec<Carry>, probe: &impl Probe) {
+/// Makes one store of each two that end the two arms of a branch, and returns those that are left.
+fn joined(graph: &mut Graph, stores: &[NodeId], probe: &mut impl Probe) -> Vec<NodeId> {
+    let mut left: Vec<NodeId> = Vec::new();
+    for &store in stores {
+        while let Some(&other) = left.last() {
+            let (own, first) = (&graph[graph[store].mask], &graph[graph[other].mask]);
+            let Some((test, outcome)) = own.test else { break };
+            let is_read = |id: NodeId| {
+                other < id
+                    && id < store
+                    && graph[id].op.column() == graph[store].op.column()
+                    && graph.is_within(graph[id].mask, graph[other].mask)
+                    && !graph[id].is_covered
+            };
+            if (first.parent, first.test) != (own.parent, Some((test, !outcome)))
+                || graph.ids().any(is_read)
+            {
+                break;
+            }
+            probe.mark(Mark::PlanJoinStores);
+            let (mask, mut values) = (own.parent, [store, other].map(|store| graph[store].args[1]));
+            if !outcome {
+                values.reverse();
+            }
+            let value = graph.choose([test, values[0], values[1]], (mask, graph[store].at), probe);
+            graph[value].order = graph[value].order.min(graph[store].order);
+            (graph[store].args[1], graph[store].mask, graph[other].is_covered) =
+                (value, mask, true);
+            left.pop();
+        }
+        left.push(store);
+    }
+    left
+}
+
+fn hand_on(
+    graph: &mut Graph,
+    candidate: &Candidate,
+    carries: &mut Vec<Carry>,
+    probe: &mut impl Probe,
+) {
     let Candidate { column, stores, loads } = candidate;
     let (key, rows) = (unmasked_key(graph, stores[0]), graph[stores[0]].args[0]);
     let first = stores[0].min(loads[0].0);
@@ -105,7 +151,7 @@ fn hand_on(graph: &mut Graph, candidate: &Candidate, carries: &mut Vec<Carry>, p
         node
     };
     let mut end = before(graph, Op::Load(*column), &[rows]);
-    for &store in stores {
+    for store in joined(graph, stores, probe) {
         let (mask, value) = (graph[store].mask, graph[store].args[1]);
         let is_sure = mask == ALL || probe.planted(Bug::ForwardsMaskedStore);
         end = if is_sure {

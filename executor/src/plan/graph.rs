@@ -231,6 +231,11 @@ impl Graph {
         mask
     }
 
+    /// The mask that holds in just the lanes where a node does, if there is one.
+    pub fn mask_of(&self, node: NodeId) -> Option<MaskId> {
+        self.masks.iter().position(|mask| mask.node == node).map(|at| MaskId(at as u32))
+    }
+
     /// A mask and those above it.
     pub fn ancestry(&self, mask: MaskId) -> impl Iterator<Item = MaskId> {
         std::iter::successors(Some(mask), |&mask| (mask != ALL).then(|| self[mask].parent))

@@ -61,7 +61,7 @@ fn kind(graph: &Graph, id: NodeId, known: &mut PerNode<Option<Kind>>, probe: &im
 
 /// `Σ factor × node + constant`. It takes rounding, and lists that are not dense, not to exist, so
 /// it may steer choices but proves nothing.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub(super) struct Linear {
     terms: SmallVec<[(NodeId, f64); 4]>,
     constant: f64,
@@ -72,7 +72,13 @@ impl Linear {
         let mut linear = Self { terms: SmallVec::new(), constant: 0.0 };
         linear.add(graph, node, 1.0, 8);
         linear.terms.retain(|term| term.1 != 0.0);
-        linear.terms.sort_by_key(|term| term.0);
+        linear
+    }
+
+    pub fn difference(graph: &Graph, a: NodeId, b: NodeId) -> Self {
+        let mut linear = Self::of(graph, a);
+        linear.add(graph, b, -1.0, 8);
+        linear.terms.retain(|term| term.1 != 0.0);
         linear
     }
 
@@ -108,7 +114,7 @@ impl Linear {
             }
             _ => {}
         }
-        match self.terms.iter_mut().find(|term| term.0 == node) {
+        match self.terms.iter_mut().find(|term| are_twins(graph, term.0, node, 4)) {
             Some(term) => term.1 += factor,
             None => self.terms.push((node, factor)),
         }
@@ -142,11 +148,30 @@ impl Linear {
 
     /// How many rounds after `other` is at a cell this is there too.
     pub fn rounds_behind(&self, other: &Self, graph: &Graph, kinds: &PerNode<Kind>) -> Option<f64> {
-        let stride = self
-            .stride(graph, kinds)
-            .filter(|&stride| stride != 0.0 && self.terms == other.terms)?;
+        let is_shared = |&(node, factor): &(NodeId, f64)| {
+            other.terms.iter().any(|term| term.1 == factor && are_twins(graph, term.0, node, 4))
+        };
+        let are_alike = self.terms.len() == other.terms.len() && self.terms.iter().all(is_shared);
+        let stride = self.stride(graph, kinds).filter(|&stride| stride != 0.0 && are_alike)?;
         Some((other.constant - self.constant) / stride)
     }
+
+    /// Its one term that differs from lane to lane, if that has a factor of 1.
+    pub fn varying_term(&self, kinds: &PerNode<Kind>) -> Option<NodeId> {
+        let mut varying = self.terms.iter().filter(|term| kinds[term.0] != Kind::Uniform);
+        let &(node, factor) = varying.next()?;
+        (factor == 1.0 && varying.next().is_none()).then_some(node)
+    }
+}
+
+/// Whether two nodes are the same arithmetic, as each arm of a branch has a copy of its own.
+fn are_twins(graph: &Graph, a: NodeId, b: NodeId, depth: u32) -> bool {
+    let mut args = graph[a].args.iter().zip(&graph[b].args);
+    a == b
+        || depth > 0
+            && graph[a].op == graph[b].op
+            && graph[a].op.is_scalar()
+            && args.all(|(&a, &b)| are_twins(graph, a, b, depth - 1))
 }
 
 /// What each round adds to a scan, if that is a constant.

@@ -6,6 +6,7 @@
 
 mod build;
 mod carried;
+mod choice;
 mod code;
 mod cost;
 mod emit;
@@ -17,11 +18,13 @@ mod memory;
 mod nested;
 mod offer;
 mod op;
+mod promote;
 mod report;
 mod schedule;
 mod steps;
 mod sums;
 mod survey;
+mod unroll;
 mod values;
 
 pub(crate) use code::*;
@@ -37,12 +40,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use lockstep_syntax::Span;
 
 use crate::batch::{MAX_BUFFERS, MAX_VARS, Val};
-use crate::frame::Reg;
+use crate::frame::{Reg, Registers};
 use crate::lists::Visit;
 use crate::loaded::sorted_set;
 use crate::names::{ListId, Loop, Names};
 use crate::probe::{Bug, Probe};
-use crate::rounds::LoopId;
+use crate::rounds::{ChainCode, LoopId};
 use build::Built;
 use graph::{LevelId, TOP};
 use memory::{Accesses, Ambition};
@@ -100,18 +103,24 @@ pub(crate) struct Surroundings<'a> {
 pub(crate) fn plan(
     root: Root,
     around: &Surroundings,
+    registers: &mut Registers,
     probe: &mut impl Probe,
 ) -> Result<Box<Plan>, Refusal> {
     let survey = Survey::of(root.the_loop.body, Depth::Top, around.names)?;
-    let mut attempt = |ambition| {
-        let built = build::build(root, around.names, &survey, probe)?;
-        finish(built, root, around, &survey, ambition, probe)
+    let mut attempt = |ambition, may_unroll| {
+        let built = build::build(root, around.names, &survey, may_unroll, probe)?;
+        finish(built, root, around, &survey, ambition, registers, probe)
     };
-    match attempt(Ambition::Reorder) {
-        Err(_) if !survey.stored.is_empty() => attempt(Ambition::ProgramOrder),
+    let outcome = match attempt(Ambition::Reorder, true) {
+        Err(_) if survey.has_short_loop => attempt(Ambition::Reorder, false),
+        outcome => outcome,
+    };
+    match outcome {
+        Err(_) if !survey.stored.is_empty() => attempt(Ambition::ProgramOrder, false),
         Ok(mut plan) => {
             if plan.could_swap {
-                plan.other_order = attempt(Ambition::OtherOrder).ok();
+                plan.other_order =
+                    attempt(Ambition::OtherOrder, !plan.facts.unrolled.is_empty()).ok();
             }
             Ok(plan)
         }
@@ -120,16 +129,18 @@ pub(crate) fn plan(
 }
 
 fn finish(
-    Built { mut graph, mut carries, updates, follows_a_queue }: Built,
+    Built { mut graph, mut carries, mut updates, follows_a_queue, unrolled }: Built,
     root: Root,
     around: &Surroundings,
     survey: &Survey,
     ambition: Ambition,
+    registers: &mut Registers,
     probe: &mut impl Probe,
 ) -> Result<Box<Plan>, Refusal> {
     let graph = &mut graph;
     if ambition != Ambition::ProgramOrder {
-        forward::forward(graph, &mut carries, probe);
+        promote::promote(graph, &mut updates, probe);
+        forward::forward(graph, &mut carries, &mut updates, probe);
     }
     let carried = carried::resolve(graph, carries, probe)?;
     let keyed = sorted_set(
@@ -160,6 +171,12 @@ fn finish(
     }
 
     let costs = cost::Costs { graph, kinds: &kinds, levels: &levels, sites: &sites };
+    if let Some(chain) = costs.overwhelming_chain(&carried.chains) {
+        return Err(Refusal {
+            at: graph[chain].at,
+            why: "nearly all that a round does needs the round before",
+        });
+    }
     let (runs_down, mut may_stop) = (costs.runs_down(), false);
     for (node, instr) in emitted.code.iter_mut().rev() {
         let is_region = matches!(instr.op, Op::Region { .. });
@@ -238,14 +255,20 @@ fn finish(
             let in_order = [Op::RowAt(list), Op::Position(list), Op::KeysBelow(list)];
             (list, if ops().any(|op| in_order.contains(&op)) { Visit::Part } else { Visit::Keys })
         });
+    let chains = carried.chains.iter().map(|(node, chain)| {
+        let is_streamed = |(at, &arg)| at >= chain.ends.len() && kinds[arg] != Kind::Uniform;
+        let is_streamed = graph[*node].args.iter().enumerate().map(is_streamed).collect();
+        ChainCode::new(chain, is_streamed, registers, probe)
+    });
     let mut plan = Box::new(Plan {
+        chains: chains.collect(),
         changed: sorted_set(ops().filter_map(Op::changed_list).collect()).into(),
         settled: settled.collect(),
         shuffled: Box::default(),
         stages: carried.stages,
         could_swap,
         has_guard,
-        scalar_cost: costs.scalar(),
+        scalar_cost: costs.scalar_with_misses(),
         other_order: None,
         passes: costs.passes(),
         cost: costs.within(TOP),
@@ -256,7 +279,7 @@ fn finish(
         grown: grown.clone().into(),
         code: emitted.code.into_iter().map(|(_, instr)| instr).collect(),
         steps: std::mem::take(&mut graph.steps).into(),
-        chains: carried.chains.into(),
+
         loops: emitted.loops.into(),
         always_logged: (sites.iter())
             .fold(0, |all, (_, site)| all | u64::from(site.watch == Watch::Keys) << site.group),
@@ -266,7 +289,7 @@ fn finish(
         buffers: packed.min(MAX_BUFFERS),
         packing_room: if packed <= MAX_BUFFERS { usize::MAX } else { MAX_BUFFERS - unpacked },
         follows_a_queue,
-        facts: Facts { variables: carried.roles, ..Facts::default() },
+        facts: Facts { variables: carried.roles, unrolled, ..Facts::default() },
     });
     plan.shuffled = grown.into_iter().filter(|&list| !plan.is_in_order(list)).collect();
     list_facts(&mut plan, survey, around.names);

@@ -33,6 +33,7 @@ pub(super) fn offer(
     let is_rival = |id: NodeId| {
         let is_between = load < id
             && id < store
+            && !early.contains(&id)
             && graph[id].op.list() == Some(column.list())
             && (graph[id].op.column() == Some(column) || matches!(graph[id].op, Op::Insert(..)));
         let sees_cell =
@@ -47,7 +48,12 @@ pub(super) fn offer(
         return false;
     }
     probe.mark(Mark::PlanOffer);
-    early.into_iter().for_each(|id| graph[id].mask = wide);
+    for id in early {
+        graph[id].mask = wide;
+        if graph[id].op == Op::Load(column) {
+            graph[id].order = graph[id].order.min(graph[load].order - 1);
+        }
+    }
     let test = Test { compare, flipped, stores_if };
     graph.replace(tested, Op::Offer(column, test), &[rows, value, bound]);
     graph[store].is_covered = true;

@@ -259,8 +259,8 @@ pub(crate) enum Op {
     Carried,
     /// The lanes of its first operand leave the inner loop, with the rest as their results.
     Exit,
-    /// Counts a round of an inner `while` for each lane of its operand.
-    Work,
+    /// Counts so many inner rounds for each lane of its operand.
+    Work(u8),
     /// `parents, operand, mask` for each step: folds a spread's lanes into one of its results.
     Segment {
         result: Id,
@@ -325,7 +325,7 @@ impl Op {
             Self::Arith(op) => op.can_fault(),
             Self::Exact | Self::Guard | Self::Trails(_) | Self::Need(_) | Self::Locate(..) => true,
             Self::Reduce { .. } | Self::Scan(_) | Self::Chain(_) | Self::Segment { .. } => true,
-            Self::Loop(_) | Self::Exit | Self::Work => true,
+            Self::Loop(_) | Self::Exit | Self::Work(_) => true,
             _ => self.changed_list().is_some(),
         }
     }

@@ -64,6 +64,8 @@ pub struct Facts {
     pub columns: Vec<(ListRef, FieldId, Writes)>,
     /// The lists that it may grow, and whether a batch meets the new items in round order.
     pub grown: Vec<(ListRef, bool)>,
+    /// The inner loops that always have the same few rounds, and are written out.
+    pub unrolled: Vec<Span>,
 }
 
 impl Plan {
@@ -77,7 +79,7 @@ impl Plan {
         let folds = self.vars.len() > self.facts.variables.len()
             || has(|op| matches!(op, Op::Segment { .. }));
         let shapes = [
-            ("NESTED", !self.loops.is_empty()),
+            ("NESTED", !self.loops.is_empty() || !self.facts.unrolled.is_empty()),
             ("REDUCE", has_role(Role::Reduction) || folds),
             ("RECUR", has(|op| op.is_update() || matches!(op, Op::Scan(_) | Op::Chain(_)))),
             ("APPEND", has(|op| matches!(op, Op::Insert(..)))),
@@ -94,7 +96,7 @@ impl Plan {
 
     fn count(&self, kind: Kind) -> usize {
         let is_work = |op| match op {
-            Op::Region { .. } | Op::Loop(_) | Op::After | Op::Work => false,
+            Op::Region { .. } | Op::Loop(_) | Op::After | Op::Work(_) => false,
             Op::Reduce { steps, .. } => {
                 self.steps[usize::from(steps)][..] != [super::Combine::TAKE]
             }

@@ -166,7 +166,10 @@ impl Scheduler<'_> {
                     && graph.level_of(first) == TOP
                     && graph.level_of(then) == TOP
                 {
+                    // No round makes both, so the one may wait for what needs the other.
+                    let are_apart = graph.are_disjoint(graph[first].mask, graph[then].mask);
                     match meeting(graph, kinds, first, then)? {
+                        Meeting::AsWritten if are_apart => continue,
                         Meeting::AsWritten => {}
                         Meeting::Reversed if ambition == Ambition::ProgramOrder => {}
                         Meeting::Reversed => {
@@ -176,7 +179,12 @@ impl Scheduler<'_> {
                         Meeting::Unknown if ambition == Ambition::OtherOrder => {
                             (first, then) = (then, first)
                         }
-                        Meeting::Unknown => could_swap |= ambition == Ambition::Reorder,
+                        Meeting::Unknown => {
+                            could_swap |= ambition == Ambition::Reorder;
+                            if are_apart {
+                                continue;
+                            }
+                        }
                     }
                 }
                 self.require(first, then);

@@ -180,12 +180,27 @@ impl<'a> Reader<'a> {
                 return Some(steps);
             }
         }
-        let (then, otherwise) = (self.steps_to(then)?, self.steps_to(otherwise)?);
-        let stays_in_arm = |arm: &[Step], other: &[Step], outcome| {
-            arm.iter()
-                .all(|step| other.contains(step) || self.graph.implies(step.mask, test, outcome))
-        };
-        (stays_in_arm(&then, &otherwise, true) && stays_in_arm(&otherwise, &then, false))
-            .then(|| self.union(then.iter().chain(&otherwise)))
+        let arms = [self.steps_to(then)?, self.steps_to(otherwise)?];
+        let (tested, mut steps) = (self.graph.mask_of(test), Vec::new());
+        for (arm, other, outcome) in [(&arms[0], &arms[1], true), (&arms[1], &arms[0], false)] {
+            for &step in arm {
+                let graph = &mut *self.graph;
+                let stays_in_arm = graph.implies(step.mask, test, outcome)
+                    || !outcome
+                        && tested.is_some_and(|tested| graph.are_disjoint(step.mask, tested));
+                // An assignment cannot fault, so it may as well be made in its own arm alone.
+                let can_narrow = step.combine == Combine::TAKE
+                    && graph[step.mask].level == graph.level_of(node)
+                    && graph.is_within(step.mask, graph[node].mask);
+                steps.push(match other.contains(&step) || stays_in_arm {
+                    true => step,
+                    false if can_narrow => {
+                        Step { mask: graph.narrow(step.mask, test, outcome), ..step }
+                    }
+                    false => return None,
+                });
+            }
+        }
+        Some(self.union(steps.iter()))
     }
 }

@@ -14,6 +14,8 @@ pub(super) struct Survey {
     pub assigned: Vec<(Var, Span)>,
     pub stored: Vec<(ListRef, FieldId)>,
     pub grown: Vec<Growth>,
+    /// Whether it has a counted loop with a constant end, which a plan may write out.
+    pub has_short_loop: bool,
     declared: Vec<Var>,
     statements: usize,
 }
@@ -66,6 +68,7 @@ impl Survey {
             if self.statements > MAX_STATEMENTS {
                 return Err(Refusal::too_large(stmt.span));
             }
+            self.has_short_loop |= matches!(&stmt.kind, StmtKind::Count(_, _, to, _) if super::unroll::is_constant(to));
             match &stmt.kind {
                 StmtKind::Let(local, _) => self.declared.push(Var::Local(*local)),
                 StmtKind::Assign(var, _) => {

@@ -85,7 +85,7 @@ pub enum Operation {
     Chain,
     /// `mask`, whose lanes leave an inner loop, then their results.
     Exit,
-    /// `mask`, whose lanes begin a round of an inner `while`.
+    /// `mask`, whose lanes begin a round of an inner `while`, or an inner loop that is written out.
     Work,
     /// `outer lane, operand, mask` for each step.
     Segment,
@@ -175,7 +175,7 @@ pub struct PassInfo {
     /// it is the key or position at each resulting row, and for a load or a store each row's cell.
     /// A tally gives its steps' cells, and an insert its new items' fields, one after another.
     pub stored: Vec<Option<f64>>,
-    /// What a tally's `stored` held before it.
+    /// What a store's or a tally's `stored` held before it.
     pub found: Vec<Option<f64>>,
     /// The keys of the live rows, if it asks about keys or positions and the list is not too long.
     pub keys: Vec<f64>,

@@ -21,7 +21,7 @@ use crate::plan;
 use crate::probe::{Bug, Probe};
 
 /// The most instructions that run without a jump, and so without a look at the stack.
-const MOST_STRAIGHT: usize = 128;
+pub(super) const MOST_STRAIGHT: usize = 128;
 
 /// Jumps that wait for their target.
 pub(super) type Jumps = Vec<usize>;
@@ -270,6 +270,7 @@ impl<'a, P: Probe> Compiler<'a, P> {
         let planned = plan::plan(
             plan::Root { id, the_loop, counter: counter.at, total, seen },
             &around,
+            &mut self.tables.registers,
             self.probe,
         );
         let batched: Option<LoopId> = planned.is_ok().then_some(id);

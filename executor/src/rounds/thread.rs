@@ -127,7 +127,7 @@ fn stack_top() -> usize {
     top
 }
 
-/// Runs a handler or a view to its end or its fault.
+/// Runs a handler, a view or a chain to its end or its fault.
 pub(crate) fn run<P: Probe>(
     code: &Code,
     mut regs: Frame,

@@ -101,10 +101,22 @@ impl<'a> Audit<'a> {
         if seen.batches > 1 {
             return Ok(());
         }
-        let round =
-            self.rounds.entry(batch.at).or_insert_with(|| Round::of_loop(self.program, batch.at));
+        let round = self
+            .rounds
+            .entry(batch.at)
+            .or_insert_with(|| Round::of_loop(self.program, batch.at, &batch.facts.unrolled));
         // A fold has no statements, and so nothing to claim.
         round.as_ref().map_or(Ok(()), |round| {
+            if let Some(at) = round.wrongly_unrolled {
+                let description = "an inner loop is written out round by round".into();
+                return Err(Mismatch::new(
+                    "unrolled",
+                    at,
+                    description,
+                    "the same rounds every time",
+                    "they may differ",
+                ));
+            }
             roles::check(round, batch.facts)?;
             writes::check(round, batch.facts)
         })

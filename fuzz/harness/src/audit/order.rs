@@ -88,6 +88,10 @@ impl Order {
         let is_write = pass.operation != Operation::Load;
         let writes = |lane: usize| match pass.operation {
             Operation::Offer(test) => pass.values[lane] == f64::from(test.stores_if),
+            // To store what a cell holds is as good as to read it.
+            Operation::Store => {
+                !pass.found[lane].is_some_and(|old| is_same(old, pass.operands()[1][lane]))
+            }
             _ => is_write,
         };
         let access = |(lane, _, row)| Access {

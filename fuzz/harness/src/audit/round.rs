@@ -31,6 +31,9 @@ pub(super) struct Round<'a> {
     pub deeds: Vec<(Span, Deed)>,
     /// The variables from outside that it may change, and what it leaves in them.
     pub changes: Vec<(Var, Id)>,
+    /// The inner loops that the plan writes out, and the first of those that cannot be.
+    unrolled: Vec<Span>,
+    pub wrongly_unrolled: Option<Span>,
     /// The variables that are declared inside it.
     own: Vec<Var>,
     /// For each inner loop that is running, the states at its `break`s.
@@ -65,14 +68,24 @@ fn find<'a, T>(block: &'a Block, visit: &mut impl FnMut(&'a Stmt) -> Option<T>) 
 
 impl<'a> Round<'a> {
     /// A round of the loop statement at `at`, if there is one.
-    pub fn of_loop(program: &'a Program, at: Span) -> Option<Self> {
+    pub fn of_loop(program: &'a Program, at: Span, unrolled: &[Span]) -> Option<Self> {
         let (scope, stmt) = program.inputs.iter().find_map(|input| {
             let handler = input.handler.as_ref()?;
             let stmt = find(&handler.body, &mut |stmt| (stmt.span == at).then_some(stmt))?;
             Some((Scope { program, params: &input.params, locals: &handler.locals }, stmt))
         })?;
         let (graph, deeds, changes, own, exits) = Default::default();
-        let mut round = Self { at, scope, graph, deeds, changes, own, exits };
+        let mut round = Self {
+            at,
+            scope,
+            graph,
+            deeds,
+            changes,
+            own,
+            exits,
+            unrolled: unrolled.to_vec(),
+            wrongly_unrolled: None,
+        };
         let counter = round.graph.add(Op::Counter, &[]);
         let Some(end) = round.body(stmt, counter, State::default()) else {
             round.deeds.clear();
@@ -264,6 +277,9 @@ impl<'a> Round<'a> {
         };
         let bounds = bounds.map(|(from, to)| [from, to].map(|bound| self.expr(bound, &state)));
         self.observe(stmt.span, bounds.as_slice().as_flattened(), &state);
+        if self.unrolled.contains(&stmt.span) {
+            return self.each_round(stmt, bounds, state);
+        }
         let has_rounds = bounds.map(|bounds| self.graph.add(Op::Less, &bounds));
         let has_rounds = has_rounds.and_then(|test| self.graph.outcome(&state.path, test));
         if has_rounds == Some(false) {
@@ -304,6 +320,22 @@ impl<'a> Round<'a> {
         exits.into_iter().reduce(|a, b| {
             let which = self.graph.unique(Op::Inner, &[]);
             self.merge(which, &a, &b)
+        })
+    }
+
+    /// Runs an inner loop round by round, as its plan does.
+    fn each_round(&mut self, stmt: &Stmt, bounds: Option<[Id; 2]>, state: State) -> Option<State> {
+        let whole = |bound| self.graph.value(bound).filter(|x| x.fract() == 0.0).map(|x| x as i32);
+        let leaves = |body| find(body, &mut |stmt| (stmt.kind == StmtKind::Break).then_some(()));
+        let (Some([Some(from), Some(to)]), None) =
+            (bounds.map(|bounds| bounds.map(whole)), stmt.blocks().find_map(leaves))
+        else {
+            self.wrongly_unrolled.get_or_insert(stmt.span);
+            return Some(state);
+        };
+        (from..to).try_fold(state, |state, round| {
+            let counter = self.graph.constant(round);
+            self.body(stmt, counter, state)
         })
     }
 

@@ -180,7 +180,22 @@ fn unwatched_writes_need_a_reason() {
         ("xs[i % 5].v = xs[i % 5].v + xs[i].v", Writes::Tallied, false),
     ] {
         let (variables, columns) = (vec![(X, Role::Last)], vec![(XS, FieldId(0), writes)]);
-        let facts = Facts { variables, columns, grown: Vec::new() };
+        let facts = Facts { variables, columns, ..Facts::default() };
         assert_eq!(objection(body, &facts), (!is_true).then_some("writes"), "{body}");
+    }
+}
+
+#[test]
+fn only_a_loop_whose_rounds_never_differ_is_written_out() {
+    for (inner, is_true) in [
+        ("for j in -1 .. 2 { x = j }", true),
+        ("for j in 0 .. i { x = j }", false),
+        ("for j in 0 .. 3 { x = j; if i > j { break } }", false),
+    ] {
+        let program = program(inner);
+        let outer = &program.inputs[1].handler.as_ref().unwrap().body[0];
+        let unrolled = vec![outer.blocks().next().unwrap()[0].span];
+        let facts = Facts { variables: vec![(X, Role::Last)], unrolled, ..Facts::default() };
+        assert_eq!(objection(inner, &facts), (!is_true).then_some("unrolled"), "{inner}");
     }
 }

@@ -10,7 +10,7 @@
 //! | expressions that nearly repeat | `twins` |
 //! | loops; plain statements | `loops`, `statements` |
 //! | reductions and recurrences | `carried` |
-//! | stores and dependences | `stores`, `shared` |
+//! | stores and dependences | `stores`, `shared`, `dynamic` |
 //! | appends, keys, queues, removal | `growth` |
 //! | reading changed lists back | `inspect` |
 //! | `break` and faults | `faults` |
@@ -26,6 +26,7 @@ mod choices;
 mod conditions;
 mod constants;
 mod corners;
+mod dynamic;
 mod events;
 mod faults;
 mod growth;

@@ -7,7 +7,7 @@ use super::build::{Num, Range, select, stmt};
 use super::lists::Item;
 use super::scope::{Binding, Holds, Role};
 use super::swarm::{Rule, always, sometimes};
-use super::{Generator, Palette, shared};
+use super::{Generator, Palette, dynamic, shared};
 
 static STATEMENTS: [Rule<(), ()>; 16] = [
     always(3, |g, ()| temporary(g)),
@@ -36,10 +36,11 @@ static STATEMENTS: [Rule<(), ()>; 16] = [
 pub(super) type Family = fn(&mut Generator) -> Option<()>;
 
 /// A loop that does one kind of thing gets a plan of its own, which any other statement would spoil.
-pub(super) const FOCUSES: [Family; 11] = [
+pub(super) const FOCUSES: [Family; 12] = [
     shared::into_a_cell,
     shared::test_and_set,
     shared::inner_scatter,
+    |g| g.choices.one_of(&dynamic::ALL)(g),
     |g| g.store(),
     |g| g.store(),
     |g| g.stencil(),

@@ -8,9 +8,9 @@ use super::build::{Num, Range, binary};
 use super::lists::{Item, ListId};
 use super::scope::{Holds, Role};
 use super::swarm::{Rule, always, sometimes};
-use super::{Generator, shared};
+use super::{Generator, dynamic, shared};
 
-static STORES: [Rule<(), ()>; 13] = [
+static STORES: [Rule<(), ()>; 18] = [
     always(4, |g, ()| plain(g)),
     sometimes(1, |g, ()| flag(g)),
     always(4, |g, ()| shared::into_a_cell(g)),
@@ -24,6 +24,11 @@ static STORES: [Rule<(), ()>; 13] = [
     sometimes(2, |g, ()| neighbours(g)),
     sometimes(2, |g, ()| g.crossing()),
     sometimes(2, |g, ()| look_alikes(g)),
+    sometimes(3, |g, ()| dynamic::by_cases(g)),
+    sometimes(3, |g, ()| dynamic::through_a_cell(g)),
+    sometimes(3, |g, ()| dynamic::into_own_cell(g)),
+    sometimes(2, |g, ()| dynamic::totals(g)),
+    sometimes(3, |g, ()| dynamic::along_edges(g)),
 ];
 
 impl Item {
@@ -33,9 +38,9 @@ impl Item {
 }
 
 /// Cells that a loop goes along at one stride, with room for offsets up to 3 and `distance`.
-struct Track {
-    list: ListId,
-    along: Num,
+pub(super) struct Track {
+    pub list: ListId,
+    pub along: Num,
     /// Around 0, or around the lane limit.
     distance: u32,
 }
@@ -122,7 +127,7 @@ impl Generator<'_> {
         Some((place, field))
     }
 
-    fn track(&mut self) -> Option<Track> {
+    pub fn track(&mut self) -> Option<Track> {
         let counter = self.counter()?;
         let is_far =
             self.lanes < self.size && self.choices.chance(if self.size > 1000 { 85 } else { 40 });
@@ -153,7 +158,7 @@ impl Generator<'_> {
     }
 
     /// The item at `offset`, or in some events at another.
-    fn at_offset(&mut self, track: &Track, offset: u32) -> Item {
+    pub fn at_offset(&mut self, track: &Track, offset: u32) -> Item {
         let offsets = [offset, offset, self.choices.below(4)].map(f64::from);
         let slot = match self.choices.chance(30) {
             true => track.along.clone() + self.uniform(&offsets),
@@ -247,8 +252,13 @@ fn aliases(g: &mut Generator) -> Option<()> {
 }
 
 /// A loop of up to three rounds.
-fn short_loop(g: &mut Generator, body: impl FnOnce(&mut Generator, Num)) {
-    let trips = if g.choices.chance(30) { g.slot(4) } else { g.choices.between(2, 3).into() };
+pub(super) fn short_loop(g: &mut Generator, body: impl FnOnce(&mut Generator, Num)) {
+    let most = g.choices.between(2, 3);
+    let trips = match g.choices.below(3) {
+        0 => g.slot(4),
+        1 => g.sent(vec![most.into()], Vec::new()),
+        _ => most.into(),
+    };
     g.counted(0.into(), trips, 3, body);
 }
 
