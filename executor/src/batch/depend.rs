@@ -323,8 +323,9 @@ impl<P: Probe> Machine<'_, '_, P> {
         let Some(lane) = lane else { return true };
         let is_kept = |column| {
             let cell = self.load_one(column, &Val::exact(fixed.lowest as f64)).base();
-            let lane = if self.planted(Bug::FirstLaneIsIdle) { 0 } else { lane };
-            self.lane(self.operand(instr, 1), lane).to_bits() == cell.to_bits()
+            let stored = self.lane(self.operand(instr, 1), lane);
+            stored.to_bits() == cell.to_bits()
+                || self.planted(Bug::LesserStoreIsIdle) && stored < cell
         };
         lane < self.space.lanes
             && (self.lane(self.pool.peek(instr.mask), lane) == 0.0

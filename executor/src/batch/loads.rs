@@ -10,6 +10,9 @@ use crate::number::{low_int, truncated};
 use crate::plan::Instr;
 use crate::probe::{Mark, Probe};
 
+/// The bytes of a second-level cache.
+const SECOND_CACHE: usize = 512 << 10;
+
 impl<P: Probe> Machine<'_, '_, P> {
     /// Rows as a kernel wants them, for a column of `len` cells.
     #[inline(always)]
@@ -104,6 +107,11 @@ impl<P: Probe> Machine<'_, '_, P> {
         {
             self.mark(Mark::LoadKeysAsLine);
             return keys;
+        }
+        if let Rows::Line(Stride { stride, .. }) = places {
+            // Lines that are a power of two apart share a part of the cache, down to a page's worth of sets.
+            let alignment = (stride.trailing_zeros() + column.cells.width() as u32).min(12);
+            self.scratch.inner.clashes |= lanes << alignment >= SECOND_CACHE;
         }
         self.world.probe.mark(match places {
             Rows::Line(Stride { stride: 1, .. }) => Mark::LoadWidened,

@@ -227,7 +227,7 @@ impl<P: Probe> Machine<'_, '_, P> {
                     a.form() == Form::Line && b.form() == Form::Line && a.stride() == b.stride();
                 let is_behind =
                     are_lines && a.base() + f64::from(lanes) * f64::from(a.stride()) == b.base();
-                return if is_behind { Ok(()) } else { self.guard(&Val::ONE) };
+                return if is_behind { Ok(()) } else { self.cut_at(0, Cause::Dependence) };
             }
             Op::Earlier(lanes) => Val::uniform(if a.is_scalar() {
                 a.base() - f64::from(lanes) * f64::from(a.stride())

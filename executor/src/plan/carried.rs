@@ -7,8 +7,9 @@
 use lockstep_syntax::Var;
 
 use super::build::{Carry, Variable};
-use super::graph::{ALL, Args, Graph, NodeId, ONE, PerNode, TOP, ZERO};
-use super::op::{Combine, Family, Id, Input, Op, Sequence};
+use super::graph::{ALL, Args, Graph, Node, NodeId, ONE, PerNode, TOP, ZERO};
+use super::kinds::Linear;
+use super::op::{Arith, Combine, Family, Id, Input, Op, Sequence};
 use super::steps::{Step, Steps, common_mask, encode};
 use super::{Chain, ChainStep, Refusal, Role};
 use crate::frame::Reg;
@@ -33,12 +34,46 @@ struct Resolver<'a, P> {
     done: Carried,
 }
 
-pub(super) fn resolve(
+/// Whether a loop looks up items in a list that it grows.
+fn is_read(graph: &Graph, count: Carry) -> bool {
+    let Op::Input(Input::Count(list)) = graph[count.first].op else { return false };
+    graph.nodes.iter().any(|node| matches!(node.op, Op::Find(other, _) if other == list))
+}
+
+/// Resolves the variables that every round moves by a constant, whose keys are then on lines.
+pub(super) fn resolve_counters(
     graph: &mut Graph,
-    carries: Vec<Carry>,
+    carries: &mut Vec<Carry>,
     probe: &mut impl Probe,
 ) -> Result<Carried, Refusal> {
     let mut resolver = Resolver { graph, probe, open: carries.clone(), done: Carried::default() };
+    for &carry in &*carries {
+        let graph = &*resolver.graph;
+        let steps =
+            [Arith::Add, Arith::Subtract].map(|op| graph.operands(carry.end, Op::Arith(op)));
+        let is_counter = steps
+            .into_iter()
+            .flatten()
+            .any(|(from, by)| from == carry.start && graph.constant(by).is_some());
+        let is_key = |node: &Node| {
+            matches!(node.op, Op::Find(..)) && Linear::of(graph, node.args[0]).has(carry.start)
+        };
+        let is_wanted = || is_read(graph, carry) || graph.nodes.iter().any(is_key);
+        if is_counter && graph[carry.end].mask == ALL && is_wanted() {
+            resolver.recur(carry)?;
+        }
+    }
+    *carries = resolver.open;
+    Ok(resolver.done)
+}
+
+pub(super) fn resolve(
+    graph: &mut Graph,
+    carries: Vec<Carry>,
+    done: Carried,
+    probe: &mut impl Probe,
+) -> Result<Carried, Refusal> {
+    let mut resolver = Resolver { graph, probe, open: carries.clone(), done };
     for carry in carries {
         if resolver.reduce(carry) {
             resolver.open.retain(|open| open.start != carry.start);

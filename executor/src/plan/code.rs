@@ -46,9 +46,9 @@ pub(crate) struct Plan {
     pub has_guard: bool,
     /// What a round of its hottest level costs on the scalar path.
     pub scalar_cost: f64,
-    /// Whether two accesses could run either way round, and only a batch can tell which is right.
+    /// Whether it rests on a guess that only a batch can test, such as which way round two accesses go.
     pub(super) could_swap: bool,
-    /// The plan that has them the other way round.
+    /// The plan that guesses otherwise.
     pub other_order: Option<Box<Plan>>,
     /// Its instructions that go over the lanes.
     pub(super) passes: usize,

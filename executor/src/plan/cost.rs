@@ -33,6 +33,8 @@ impl Cost {
     pub const COMPARING: f64 = 6.0;
     /// Keeping a step, sorting it by round and taking it.
     pub const STAGING: f64 = 7.0;
+    /// A load whose cache lines are evicted before the next inner round wants them.
+    pub const CLASHING: f64 = 2.5;
 
     #[inline]
     pub fn per_round(self, lanes: f64) -> f64 {

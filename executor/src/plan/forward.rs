@@ -77,19 +77,19 @@ fn candidate(graph: &Graph, kinds: &PerNode<Kind>, column: ColumnId) -> Option<C
     (!loads.is_empty()).then_some(Candidate { column, stores, loads })
 }
 
-/// Whether a key comes from the loop's counter and uniform values alone.
-fn is_of_counter(graph: &Graph, kinds: &PerNode<Kind>, key: NodeId) -> bool {
+/// Whether a key comes from the loop's counters and uniform values alone.
+pub(super) fn is_of_counter(graph: &Graph, kinds: &PerNode<Kind>, key: NodeId) -> bool {
     let behind = graph.reach([key], |node, found| found.extend(&graph[node].args));
     let is_plain = |id: NodeId| match graph[id].op {
         Op::Input(_) | Op::Exact => true,
+        Op::Scan(_) | Op::After => kinds[id] == Kind::Affine,
         op => op.is_scalar() && (kinds[id] != Kind::Lanes || op.is_light()),
     };
     graph.ids().all(|id| !behind[id] || is_plain(id))
 }
 
-/// The key of an access, computed in every lane from now on.
-fn unmasked_key(graph: &mut Graph, access: NodeId) -> NodeId {
-    let rows = graph[access].args[0];
+/// The key of some rows, computed in every lane from now on.
+pub(super) fn unmasked_key(graph: &mut Graph, rows: NodeId) -> NodeId {
     let behind = graph.reach([rows], |node, found| found.extend(&graph[node].args));
     graph.ids().filter(|&id| behind[id]).for_each(|id| graph[id].mask = ALL);
     graph[rows].args[0]
@@ -130,6 +130,12 @@ fn joined(graph: &mut Graph, stores: &[NodeId], probe: &mut impl Probe) -> Vec<N
     left
 }
 
+/// Has a variable's start take the place of a load.
+pub(super) fn stand_in(graph: &mut Graph, carries: &mut [Carry], load: NodeId, start: NodeId) {
+    graph.substitute(load, start);
+    carries.iter_mut().filter(|carry| carry.end == load).for_each(|carry| carry.end = start);
+}
+
 fn hand_on(
     graph: &mut Graph,
     candidate: &Candidate,
@@ -137,11 +143,12 @@ fn hand_on(
     probe: &mut impl Probe,
 ) {
     let Candidate { column, stores, loads } = candidate;
-    let (key, rows) = (unmasked_key(graph, stores[0]), graph[stores[0]].args[0]);
+    let rows = graph[stores[0]].args[0];
+    let key = unmasked_key(graph, rows);
     let first = stores[0].min(loads[0].0);
     for (access, rounds) in stores[1..].iter().map(|&store| (store, 0)).chain(loads.iter().copied())
     {
-        let other = unmasked_key(graph, access);
+        let other = unmasked_key(graph, graph[access].args[0]);
         graph.add_beside(access, Op::Trails(rounds), &[other, key], ALL);
     }
     // Everything that reads the column as the batch found it comes before the first store.
@@ -168,11 +175,7 @@ fn hand_on(
         graph[start].at = graph[stores[0]].at;
         carries.push(Carry { variable: Variable::Cell, first, start, end });
         for &(load, _) in loads.iter().filter(|&&(_, distance)| distance == rounds) {
-            graph.substitute(load, start);
-            carries
-                .iter_mut()
-                .filter(|carry| carry.end == load)
-                .for_each(|carry| carry.end = start);
+            stand_in(graph, carries, load, start);
         }
         end = start;
     }

@@ -120,6 +120,10 @@ impl Linear {
         }
     }
 
+    pub fn constant(&self) -> Option<f64> {
+        self.terms.is_empty().then_some(self.constant)
+    }
+
     pub fn has(&self, node: NodeId) -> bool {
         self.terms.iter().any(|term| term.0 == node)
     }

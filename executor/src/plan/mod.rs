@@ -4,6 +4,7 @@
 //! that passes between rounds; `memory` does the same for lists; `schedule` orders the nodes and
 //! `emit` gives them slots. A loop that any of these cannot take has a [`Refusal`] instead.
 
+mod appended;
 mod build;
 mod carried;
 mod choice;
@@ -138,11 +139,17 @@ fn finish(
     probe: &mut impl Probe,
 ) -> Result<Box<Plan>, Refusal> {
     let graph = &mut graph;
+    let (mut counters, mut has_guessed) = (Default::default(), false);
     if ambition != Ambition::ProgramOrder {
+        let tails = appended::tails(graph, &carries, survey, around);
+        counters = carried::resolve_counters(graph, &mut carries, probe)?;
         promote::promote(graph, &mut updates, probe);
         forward::forward(graph, &mut carries, &mut updates, probe);
+        for tail in tails {
+            has_guessed |= tail.hand_on(graph, &mut carries, ambition == Ambition::Reorder, probe);
+        }
     }
-    let carried = carried::resolve(graph, carries, probe)?;
+    let carried = carried::resolve(graph, carries, counters, probe)?;
     let keyed = sorted_set(
         graph
             .nodes
@@ -266,7 +273,7 @@ fn finish(
         settled: settled.collect(),
         shuffled: Box::default(),
         stages: carried.stages,
-        could_swap,
+        could_swap: could_swap || has_guessed,
         has_guard,
         scalar_cost: costs.scalar_with_misses(),
         other_order: None,

@@ -6,11 +6,12 @@ use crate::kernels::{self, Congruence, JOINED, Step};
 use crate::lists::Cells;
 use crate::plan::{Arith, Combine, Compare, Test};
 
-pub(super) const CHECKS: [fn(&mut Draw) -> Checked; 10] = [
+pub(super) const CHECKS: [fn(&mut Draw) -> Checked; 11] = [
     folds,
     joined_sums,
     scan_ints,
     scan_clamped,
+    scan_modular,
     jump_ahead,
     tally_floats,
     tally_ints,
@@ -147,6 +148,24 @@ fn scan_clamped(draw: &mut Draw) -> Checked {
     hold(format_args!("scan_clamped from {start}"), &operands, Results::lanes(expected), |cpu| {
         run(lanes, |out| kernels::scan_clamped(cpu, terms, floors, ceilings, start, out))
     })
+}
+
+fn scan_modular(draw: &mut Draw) -> Checked {
+    let (lanes, modulus) = (draw.lanes(), draw.whole(1, INT_MAX));
+    let (terms, start) = (draw.wholes(lanes, 0, modulus - 1), draw.whole(0, modulus - 1));
+    let expected = (0..lanes).scan(start as f64, |x, at| {
+        *x = (*x + terms.at(at)) % modulus as f64;
+        Some(*x)
+    });
+    let values = terms.int_values();
+    hold(
+        format_args!("scan_modular by {modulus} from {start}"),
+        &[&terms],
+        Results::lanes(expected),
+        |cpu| {
+            run(lanes, |out| kernels::scan_modular(cpu, values, modulus as i32, start as i32, out))
+        },
+    )
 }
 
 fn jump_ahead(draw: &mut Draw) -> Checked {

@@ -326,17 +326,19 @@ impl<'a> Round<'a> {
     /// Runs an inner loop round by round, as its plan does.
     fn each_round(&mut self, stmt: &Stmt, bounds: Option<[Id; 2]>, state: State) -> Option<State> {
         let whole = |bound| self.graph.value(bound).filter(|x| x.fract() == 0.0).map(|x| x as i32);
-        let leaves = |body| find(body, &mut |stmt| (stmt.kind == StmtKind::Break).then_some(()));
-        let (Some([Some(from), Some(to)]), None) =
-            (bounds.map(|bounds| bounds.map(whole)), stmt.blocks().find_map(leaves))
-        else {
+        let Some([Some(from), Some(to)]) = bounds.map(|bounds| bounds.map(whole)) else {
             self.wrongly_unrolled.get_or_insert(stmt.span);
             return Some(state);
         };
-        (from..to).try_fold(state, |state, round| {
+        self.exits.push(Vec::new());
+        let end = (from..to).try_fold(state, |state, round| {
             let counter = self.graph.constant(round);
             self.body(stmt, counter, state)
-        })
+        });
+        if self.exits.pop().is_some_and(|exits| !exits.is_empty()) {
+            self.wrongly_unrolled.get_or_insert(stmt.span);
+        }
+        end
     }
 
     fn column(&self, item: &Expr, field: FieldId) -> Op {

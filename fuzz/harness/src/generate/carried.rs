@@ -9,18 +9,19 @@ use super::lists::Stock;
 use super::scope::{Binding, Holds, Role};
 use super::swarm::{Rule, always, sometimes};
 
-static REDUCTIONS: [Rule<(), ()>; 8] = [
+static REDUCTIONS: [Rule<(), ()>; 9] = [
     always(4, |g, ()| sum(g)),
     sometimes(2, |g, ()| uniform_sum(g)),
     always(4, |g, ()| extreme(g)),
     sometimes(2, |g, ()| extreme_with_its_place(g)),
     sometimes(1, |g, ()| product(g)),
+    sometimes(2, |g, ()| modular_sum(g, false)),
     always(2, |g, ()| last_match(g)),
     sometimes(1, |g, ()| any_or_all(g)),
     sometimes(1, |g, ()| last_item(g)),
 ];
 
-static RECURRENCES: [Rule<(), ()>; 9] = [
+static RECURRENCES: [Rule<(), ()>; 10] = [
     always(2, |g, ()| counter(g)),
     sometimes(4, |g, ()| {
         g.congruential();
@@ -33,6 +34,7 @@ static RECURRENCES: [Rule<(), ()>; 9] = [
     sometimes(5, |g, ()| chain(g)),
     sometimes(3, |g, ()| bounded_sum(g)),
     sometimes(1, |g, ()| toggle(g)),
+    sometimes(2, |g, ()| modular_sum(g, true)),
 ];
 
 /// Multipliers, increments and moduli. The later ones pass 2^53, where a jump ahead is not exact.
@@ -342,6 +344,33 @@ fn bounded_sum(g: &mut Generator) -> Option<()> {
             g.maybe_masked(15, |g| g.assign(name, next));
         }
     });
+    Some(())
+}
+
+/// `x = (x + e) % m`, mostly of naturals, as in a checksum or a count of paths.
+fn modular_sum(g: &mut Generator, is_seen: bool) -> Option<()> {
+    let (counter, first) = (g.counter()?, g.choices.one_of(&[0.0, 0.0, 0.0, 5.0, 200.0, -1.0]));
+    let name = g.carried_from(first, if is_seen { Role::Fixed } else { Role::Result });
+    let step = |g: &mut Generator| {
+        let term = if g.choices.chance(60) {
+            counter * g.choices.one_of(&[7.0, 1e9, 1e15])
+        } else {
+            g.value()
+        };
+        let (sum, modulus) =
+            (name.num() + term, g.uniform(&[7.0, 101.0, 2147483647.0, 4294967296.0]));
+        let next = if g.choices.chance(25) {
+            g.maybe_named(sum).floor_remainder(modulus)
+        } else {
+            sum % modulus
+        };
+        g.assign(name, next);
+    };
+    if is_seen {
+        g.around_a_step(name, step)
+    } else {
+        g.maybe_masked(40, step)
+    }
     Some(())
 }
 

@@ -81,8 +81,8 @@ pub(super) fn into_own_cell(g: &mut Generator) -> Option<()> {
     let trips = if g.choices.chance(50) { g.slot(4) } else { g.uniform(&[3.0, 3.0, 2.0, 0.0]) };
     g.counted(from.clone(), from.clone() + trips, 3, |g, inner| {
         let mut offer = g.number(0) + inner.clone();
-        if g.choices.chance(40) {
-            let slot = track.along.clone() + (inner - from).within(Range::below(3));
+        if g.choices.chance(50) {
+            let slot = track.along.clone() + (inner - from).within(Range::below(3)).reversed();
             offer = offer + g.index(track.list, g.lists[track.list].key(slot)).cell(field);
         }
         g.maybe_masked(25, |g| match g.choices.chance(60) {

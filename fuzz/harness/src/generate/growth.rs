@@ -1,22 +1,23 @@
 //! Statements that grow and shrink lists, and loops over a queue that they grow.
 
 use lockstep_syntax::Binary::*;
-use lockstep_syntax::{ListRef, Literal, StmtKind, Type};
+use lockstep_syntax::{End, ExprKind, ListRef, Literal, StmtKind, Type};
 
 use super::Generator;
 use super::access::Guarded;
-use super::build::{Num, Range, not, select};
-use super::lists::{ListId, Order, Stock, Usage};
+use super::build::{Num, Range, node, not, select};
+use super::lists::{Item, ListId, Order, Stock, Usage};
 use super::scope::{Frame, Holds, Role};
 use super::swarm::{Rule, always, sometimes};
 
-static GROWTH: [Rule<(), ()>; 6] = [
+static GROWTH: [Rule<(), ()>; 7] = [
     always(3, |g, ()| append(g)),
     sometimes(1, |g, ()| append_the_count(g)),
     sometimes(5, |g, ()| add_new_keys(g)),
     sometimes(4, |g, ()| update_or_insert(g)),
     sometimes(5, |g, ()| first_seen(g)),
     sometimes(3, |g, ()| append_and_read(g)),
+    sometimes(4, |g, ()| append_from_the_end(g)),
 ];
 
 static KEYS: [Rule<(), Num>; 7] = [
@@ -279,6 +280,34 @@ fn append_and_read(g: &mut Generator) -> Option<()> {
     Some(())
 }
 
+/// An item made from the last few of its list. One that the counter names may be further back.
+fn append_from_the_end(g: &mut Generator) -> Option<()> {
+    let counter = g.counter()?.rebased();
+    let size = g.choices.one_of(&[3, 3, 4]);
+    let list = g.stocked_bag(Order::Plain, size);
+    g.lists[list].note(Usage::Written);
+    let is_counted = g.choices.chance(50);
+    let mut value = g.number(0);
+    for _ in 0..g.choices.one_of(&[1, 1, 2]) {
+        let back = g.choices.one_of(&[1, 1, 1, 2, 3]);
+        let mut item = match back {
+            _ if is_counted => g.index(list, counter.clone().shifted(f64::from(3 - back))),
+            1 => Item { expr: node(ExprKind::End(g.lists[list].name, End::Last)), list },
+            _ => g.index(list, g.count(list) - back),
+        };
+        if g.choices.chance(15) {
+            let other = g.end(list);
+            let name = g.bind(other.expr, Holds::Item(list), Role::Fixed);
+            g.frame().names.pop();
+            g.maybe_masked(100, |g| g.emit(StmtKind::Assign(name.var, item.expr)));
+            item.expr = name.expr();
+        }
+        value = (value + g.number_field(&item)?) % 1000;
+    }
+    g.maybe_masked(if is_counted { 5 } else { 40 }, |g| g.insert(list, value));
+    Some(())
+}
+
 /// An unguarded `add` of keys that differ, except in a hostile event.
 fn add_new_keys(g: &mut Generator) -> Option<()> {
     let list = g.declare_list(Order::Keyed);
@@ -308,8 +337,8 @@ fn add_new_keys(g: &mut Generator) -> Option<()> {
         slot = select(counter.is(Equal, moment), slot.clone().shifted(by), slot);
     }
     let key = g.lists[list].key(slot);
-    if g.choices.chance(25) {
-        let by = g.choices.one_of(&[1.0, -1.0]);
+    if g.choices.chance(45) {
+        let by = g.choices.one_of(&[1.0, 1.0, -1.0]);
         let slot = nudged(g, usual, by);
         let wanted = g.bind(g.lists[list].key(slot).expr, Holds::Number(Range::LOOSE), Role::Fixed);
         let wanted = g.read(wanted).num();

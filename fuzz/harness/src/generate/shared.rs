@@ -23,9 +23,15 @@ pub(super) fn into_a_cell(g: &mut Generator) -> Option<()> {
             let name = g.bind(item.expr, Holds::Item(item.list), Role::Fixed);
             item.expr = g.read(name).expr();
         }
-        match g.choices.weighted(&[6, 1, 2]) {
+        match g.choices.weighted(&[6, 1, 2, 1]) {
             0 => return g.update(&item, field),
             1 => {}
+            3 => {
+                // Only some rounds look at what the last to come here has left.
+                g.maybe_masked(100, |g| g.observe(item.cell(field)));
+                let value = g.stored_value();
+                return g.set(&item, field, value);
+            }
             _ => {
                 let sum = item.cell(field) + g.increment(100);
                 return g.set(&item, field, sum);
@@ -69,7 +75,7 @@ pub(super) fn test_and_set(g: &mut Generator) -> Option<()> {
         )
     };
     g.when(test, |g| {
-        look(g, 30);
+        look(g, 45);
         g.emit(StmtKind::Store(item.expr, field, value));
         let seen = g.number(0);
         g.observe(seen);
