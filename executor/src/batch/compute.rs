@@ -268,6 +268,7 @@ impl<P: Probe> Machine<'_, '_, P> {
         let count = kernels::zero_troubles(self.cpu, values, bad.lanes());
         let live = self.logic(Logic::And, mask, &bad.into_mask(count));
         let is_harmless = self.live_count(&live) == 0;
+        self.scratch.inner.has_runaways = true;
         self.mark(if is_harmless { Mark::DeadLaneFault } else { Mark::LiveLaneFault });
         if self.planted(Bug::MaskedFaultIgnored) && !mask.is_uniform() {
             Ok(())

@@ -49,7 +49,7 @@ pub(super) fn into_a_cell(g: &mut Generator) -> Option<()> {
 /// `if cell < bound { cell = value; … }` on cells that rounds share, as in a search of a graph.
 pub(super) fn test_and_set(g: &mut Generator) -> Option<()> {
     g.counter()?;
-    let cells = g.choices.between(2, 12);
+    let cells = g.choices.one_of(&[2, 2, 3, 5, 8, 12]);
     let (list, ty) =
         (g.table(cells)?, if g.choices.chance(20) { Type::Bool } else { Type::Number });
     let field = g.writable_field(list, ty)?;
@@ -66,8 +66,12 @@ pub(super) fn test_and_set(g: &mut Generator) -> Option<()> {
     let (test, value) = if ty == Type::Bool {
         (if g.choices.chance(70) { not(item.field(field)) } else { item.field(field) }, g.test())
     } else {
-        let value = g.stored_value();
-        let bound = if g.choices.chance(50) { value.clone() } else { g.number(0) };
+        let value = if g.choices.chance(40) { g.slot(4) } else { g.stored_value() }; let bound = match g.choices.below(3) {
+ 0 => value.clone(),
+ 1 => g.number(0),
+ // Close to what the cells hold, so that one lane's store turns another's test.
+ _ => g.slot(4),
+};
         let (a, b) = g.choices.either_way(item.cell(field), bound);
         (
             a.is(g.choices.one_of(&[Less, LessEqual, Greater, Equal, NotEqual, NotEqual]), b),
