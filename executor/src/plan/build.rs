@@ -4,16 +4,16 @@
 //! batch by a guard, and runs by itself afterwards. So the graph holds only what the other rounds do.
 
 use lockstep_syntax::{
-    Binary, Block, Expr, ExprKind, ListRef, Literal, Span, Stmt, StmtKind, Unary, Var, deep,
+    Binary, Block, Expr, ExprKind, ListRef, Span, Stmt, StmtKind, Unary, Var, deep,
 };
 use rustc_hash::FxHashMap;
 
-use super::graph::{ALL, Args, Graph, LevelId, Mask, MaskId, NodeId, ONE, TOP, ZERO};
-use super::op::{Arith, Compare, Input, Op, Sequence};
+use super::graph::{ALL, Args, Graph, LevelId, MaskId, NodeId, ONE, TOP};
+use super::op::{Arith, Compare, Input, Op};
 use super::survey::{Survey, always_breaks};
 use super::unroll::Unrolling;
 use super::{Refusal, Root};
-use crate::names::{Body, ColumnId, Folding, Head, ListId, Loop, Names, Supply};
+use crate::names::{Body, ColumnId, Folding, Head, ListId, Loop, Names};
 use crate::probe::{Bug, Mark, Probe};
 
 /// Something that a round may assign.
@@ -97,7 +97,7 @@ pub(super) struct Builder<'a, P> {
     /// For each exit of the innermost loop, the variables' values there.
     pub exit_values: Vec<Vec<NodeId>>,
     pub unrolling: Unrolling,
-    updates: Vec<Update>,
+    pub updates: Vec<Update>,
     follows_a_queue: bool,
 }
 
@@ -180,7 +180,7 @@ impl<'a, P: Probe> Builder<'a, P> {
         entry.expect("the survey saw the assignment").1 = value;
     }
 
-    fn update(&mut self, variable: Variable, op: Arith, operand: NodeId, at: Span) {
+    pub fn update(&mut self, variable: Variable, op: Arith, operand: NodeId, at: Span) {
         let before = self.value_of(variable).expect("the variable is in scope");
         let after = self.node(Op::Arith(op), &[before, operand], at);
         self.assign(variable, after);
@@ -428,82 +428,5 @@ impl<'a, P: Probe> Builder<'a, P> {
         let count = self.input(Input::Count(self.names.list(growth.list)));
         let stops = if self.probe.planted(Bug::QueueGuardOffByOne) { Compare::Less } else { stops };
         Some((self.node(Op::Compare(stops), &[count, other], self.graph[test].at), true))
-    }
-
-    fn store(&mut self, column: ColumnId, rows: NodeId, value: NodeId, at: Span) {
-        let mask = self.mask;
-        self.widen_load(column, rows);
-        let store = self.graph.add(Op::Store(column), &[rows, value], mask, at);
-        let is_load = |&cell: &NodeId| {
-            self.graph[cell].op == Op::Load(column) && self.graph[cell].args[0] == rows
-        };
-        if let Some(load) = self.recall(Op::Load(column), &[rows]).filter(is_load) {
-            let extreme = self.graph[mask].test.and_then(|(test, outcome)| match outcome {
-                true => self.graph.extreme(test, value, load, self.probe),
-                false => self.graph.extreme(test, load, value, self.probe),
-            });
-            self.updates.push(Update { store, load, extreme });
-        }
-        if !self.probe.planted(Bug::LoadOutlivesStore) {
-            self.outdate(Memory::Cells(column));
-            self.remember(Op::Load(column), &[rows], value, mask);
-        }
-    }
-
-    /// Has an earlier load of these cells, in only some of the present lanes, run in them all. The
-    /// store that follows may then be one exchange with it.
-    fn widen_load(&mut self, column: ColumnId, rows: NodeId) {
-        let Some((load, narrow)) = self.known_anywhere(Op::Load(column), &[rows]) else { return };
-        let graph = &mut self.graph;
-        if narrow != self.mask
-            && (graph[load].op, &graph[load].args[..], graph[load].mask)
-                == (Op::Load(column), &[rows], narrow)
-            && graph[narrow].level == graph[self.mask].level
-            && graph.is_within(narrow, self.mask)
-        {
-            self.probe.mark(Mark::PlanWidenLoad);
-            graph[load].mask = self.mask;
-            self.remember(Op::Load(column), &[rows], load, self.mask);
-        }
-    }
-
-    fn insert(&mut self, list: ListRef, literal: &'a Literal, at: Span) -> Result<(), Refusal> {
-        let supplies = self.names.supplies(list, literal);
-        let mut fields = vec![ZERO; supplies.len()];
-        for (field, value) in &literal.fields {
-            fields[field.index()] = self.value(value)?;
-        }
-        let rest = literal.rest.as_ref().map(|rest| self.rows(rest, at)).transpose()?;
-        for (field, supply) in fields.iter_mut().zip(supplies) {
-            match (supply, rest) {
-                (Supply::Default(x), _) => *field = self.constant(x),
-                (Supply::Rest(column), Some(rows)) => {
-                    *field = self.node(Op::Load(column), &[rows], at)
-                }
-                _ => {}
-            }
-        }
-        let id = self.names.list(list);
-        if let Some(key) = self.names.key_column(list) {
-            self.claim(id, fields[key.field().index()]);
-        }
-        self.graph.add(Op::Insert(id, Sequence::InOrder), &fields, self.mask, at);
-        self.outdate(Memory::Keys(id));
-        self.update(Variable::Count(list), Arith::Add, ONE, at);
-        let count = self.value_of(Variable::Count(list)).expect("it was just assigned");
-        self.graph[count].is_covered = true;
-        Ok(())
-    }
-
-    /// If the lanes that add `key` are just those where `has(key)` was false, has that `has` count
-    /// the keys of earlier lanes as there.
-    fn claim(&mut self, list: ListId, key: NodeId) {
-        let Mask { test: Some((has, false)), parent, .. } = self.graph[self.mask] else { return };
-        let Some(rows) = self.recall(Op::Find(list, super::op::Sees::Every), &[key]) else {
-            return;
-        };
-        if self.recall(Op::Present(list), &[rows]) == Some(has) && self.graph[has].mask == parent {
-            self.graph.replace(has, Op::Claim(list), &[rows, key]);
-        }
     }
 }

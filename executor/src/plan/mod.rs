@@ -10,6 +10,7 @@ mod carried;
 mod choice;
 mod code;
 mod cost;
+mod effects;
 mod emit;
 mod forward;
 mod graph;

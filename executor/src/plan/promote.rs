@@ -26,14 +26,17 @@ pub(super) fn promote(graph: &mut Graph, updates: &mut Vec<Update>, probe: &mut 
     });
 }
 
-/// Whether an inner loop with no exit touches a column by this update alone, at a row from outside.
+/// Whether an inner loop with no exit touches a column by this update alone, at a row that is sure
+/// to be there before it.
 fn is_alone(graph: &Graph, Update { store, load, .. }: Update, probe: &impl Probe) -> bool {
     let (level, column) = (graph.level_of(store), graph[store].op.column());
     let is_rival = |id: NodeId| {
         let grows =
             matches!(graph[id].op, Op::Insert(list, _) if Some(list) == graph[store].op.list());
         let is_third = graph[id].op.column() == column && id != load && id != store;
-        (grows || is_third && !probe.planted(Bug::PromotesSharedCell))
+        let may_miss =
+            matches!(graph[id].op, Op::Need(_)) && graph[id].args[0] == graph[store].args[0];
+        (grows || may_miss || is_third && !probe.planted(Bug::PromotesSharedCell))
             && graph.unit_in(level, id).is_some()
     };
     level != TOP

@@ -78,11 +78,12 @@ pub(super) fn into_own_cell(g: &mut Generator) -> Option<()> {
     let field = g.writable_field(track.list, Type::Number)?;
     let own = g.at_offset(&track, 0);
     let from = if g.choices.chance(30) { track.along.clone() } else { 0.into() };
-    let trips = if g.choices.chance(50) { g.slot(4) } else { g.uniform(&[3.0, 3.0, 2.0, 0.0]) };
+    let trips =
+        if g.choices.chance(50) { g.slot(4) } else { g.sent(vec![3.0, 3.0, 2.0, 0.0], Vec::new()) };
     g.counted(from.clone(), from.clone() + trips, 3, |g, inner| {
         let mut offer = g.number(0) + inner.clone();
-        if g.choices.chance(50) {
-            let slot = track.along.clone() + (inner - from).within(Range::below(3)).reversed();
+        if g.choices.chance(60) {
+            let slot = track.along.clone() + (inner - from + 1).within(Range::below(4)) % 2;
             offer = offer + g.index(track.list, g.lists[track.list].key(slot)).cell(field);
         }
         g.maybe_masked(25, |g| match g.choices.chance(60) {

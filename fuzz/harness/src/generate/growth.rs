@@ -14,7 +14,7 @@ static GROWTH: [Rule<(), ()>; 7] = [
     always(3, |g, ()| append(g)),
     sometimes(1, |g, ()| append_the_count(g)),
     sometimes(5, |g, ()| add_new_keys(g)),
-    sometimes(4, |g, ()| update_or_insert(g)),
+    sometimes(5, |g, ()| update_or_insert(g)),
     sometimes(5, |g, ()| first_seen(g)),
     sometimes(3, |g, ()| append_and_read(g)),
     sometimes(4, |g, ()| append_from_the_end(g)),
@@ -328,17 +328,17 @@ fn add_new_keys(g: &mut Generator) -> Option<()> {
         _ => g.count(list),
     };
     let usual = slot.clone();
-    if g.choices.chance(40) {
+    if g.choices.chance(30) {
         let by = g.choices.one_of(&[-1.0, 1.0, -f64::from(g.lanes)]);
         slot = nudged(g, slot, by);
-    } else if let Some(counter) = g.counter().filter(|_| g.choices.chance(50)) {
+    } else if let Some(counter) = g.counter().filter(|_| g.choices.chance(75)) {
         // One key leaves its place for a gap between two others.
         let (moment, by) = (g.moment(&counter), g.choices.one_of(&[-1.5, 1.5, 0.5]));
         slot = select(counter.is(Equal, moment), slot.clone().shifted(by), slot);
     }
     let key = g.lists[list].key(slot);
-    if g.choices.chance(45) {
-        let by = g.choices.one_of(&[1.0, 1.0, -1.0]);
+    if g.choices.chance(25) {
+        let by = g.choices.one_of(&[1.0, -1.0]);
         let slot = nudged(g, usual, by);
         let wanted = g.bind(g.lists[list].key(slot).expr, Holds::Number(Range::LOOSE), Role::Fixed);
         let wanted = g.read(wanted).num();
@@ -356,10 +356,16 @@ fn update_or_insert(g: &mut Generator) -> Option<()> {
     let field = g.writable_field(list, Type::Number)?;
     let key = g.key();
     let (item, has) = (g.index(list, key.clone()), g.has(list, key.clone()));
-    let insert = g.block(|g| g.insert(list, key));
+    let insert = g.block(|g| g.insert(list, key.clone()));
     if g.choices.chance(45) {
         g.emit(StmtKind::If(not(has), insert, Vec::new()));
-        g.update(&item, field);
+        if g.choices.chance(35) {
+            // One round asks for a key that a later one may add.
+            let early = nudged(g, key, 1.0);
+            g.observe(g.index(list, early).cell(field));
+        } else {
+            g.update(&item, field);
+        }
     } else {
         let update = g.block(|g| g.update(&item, field));
         let branch = match g.choices.chance(30) {

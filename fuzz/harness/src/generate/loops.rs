@@ -129,9 +129,9 @@ impl Generator<'_> {
     pub fn loop_body(&mut self) {
         // Long loops are rare, and distances are what most depends on the real lane limit.
         if self.size > 1000
-            && self.choices.chance(50)
+            && self.choices.chance(65)
             && self.stencil().is_some()
-            && self.choices.chance(60)
+            && self.choices.chance(75)
         {
             return;
         }

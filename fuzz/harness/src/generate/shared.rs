@@ -66,12 +66,13 @@ pub(super) fn test_and_set(g: &mut Generator) -> Option<()> {
     let (test, value) = if ty == Type::Bool {
         (if g.choices.chance(70) { not(item.field(field)) } else { item.field(field) }, g.test())
     } else {
-        let value = if g.choices.chance(40) { g.slot(4) } else { g.stored_value() }; let bound = match g.choices.below(3) {
- 0 => value.clone(),
- 1 => g.number(0),
- // Close to what the cells hold, so that one lane's store turns another's test.
- _ => g.slot(4),
-};
+        let value = if g.choices.chance(40) { g.slot(4) } else { g.stored_value() };
+        let bound = match g.choices.below(3) {
+            0 => value.clone(),
+            1 => g.number(0),
+            // Close to what the cells hold, so that one lane's store turns another's test.
+            _ => g.slot(4),
+        };
         let (a, b) = g.choices.either_way(item.cell(field), bound);
         (
             a.is(g.choices.one_of(&[Less, LessEqual, Greater, Equal, NotEqual, NotEqual]), b),

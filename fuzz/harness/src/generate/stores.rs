@@ -26,7 +26,7 @@ static STORES: [Rule<(), ()>; 18] = [
     sometimes(2, |g, ()| look_alikes(g)),
     sometimes(3, |g, ()| dynamic::by_cases(g)),
     sometimes(3, |g, ()| dynamic::through_a_cell(g)),
-    sometimes(3, |g, ()| dynamic::into_own_cell(g)),
+    sometimes(5, |g, ()| dynamic::into_own_cell(g)),
     sometimes(2, |g, ()| dynamic::totals(g)),
     sometimes(3, |g, ()| dynamic::along_edges(g)),
 ];
