@@ -1,8 +1,10 @@
-"""Draws the benchmark's report: a bar for each trial, left of gcc -O2's line for a win and right
-of it for a loss. The scale is logarithmic, so twice as slow is as long as twice as fast."""
+"""Draws the benchmark's report: a bar for each program, left of gcc -O2's line for a win and right
+of it for a loss, and a line from its best trial to its worst. The scale is logarithmic, so twice as
+slow is as long as twice as fast."""
 
 import math
 from html import escape
+from statistics import geometric_mean
 
 WIDTH, LEFT, RIGHT, TOP, ROW = 820, 230, 760, 76, 16
 WIN, LOSS, GRID, INK = "#2a7ab0", "#d1603d", "#dddddd", "#222222"
@@ -14,18 +16,21 @@ def text(x, y, words, anchor="start", weight="normal"):
 
 
 def bars_of(report, contestant):
-    """Each group's trials from best to worst and then its mean, as (label, ratio, weight)."""
+    """Each group's programs from best to worst and then its mean, as (label, ratios, weight)."""
     for group, means in report["means"].items():
         if contestant in means:
-            trials = [trial for trial in report["trials"] if trial["group"] == group]
-            ratios = {trial["name"]: trial["results"][contestant]["ratio"] for trial in trials}
-            yield from ((name, ratios[name], "normal") for name in sorted(ratios, key=ratios.get))
-            yield f"geometric mean, {group}", means[contestant], "bold"
+            programs = {}
+            for trial in (trial for trial in report["trials"] if trial["group"] == group):
+                ratio = trial["results"][contestant]["ratio"]
+                programs.setdefault(trial["name"].split("/")[0], []).append(ratio)
+            for name in sorted(programs, key=lambda name: geometric_mean(programs[name])):
+                yield name, programs[name], "normal"
+            yield f"geometric mean, {group}", [means[contestant]], "bold"
 
 
 def chart(report, contestant):
     bars = list(bars_of(report, contestant))
-    powers = [math.log2(ratio) for _, ratio, _ in bars]
+    powers = [math.log2(ratio) for _, ratios, _ in bars for ratio in ratios]
     low, high = math.floor(min([-1, *powers]) - 0.4), math.ceil(max([1, *powers]))
     bottom = TOP + ROW * (len(bars) + len(report["means"]))
 
@@ -38,18 +43,21 @@ def chart(report, contestant):
         '<rect width="100%" height="100%" fill="white"/>',
         text(12, 22, f"Time of {contestant} ÷ time of gcc -O2 (less is better)", weight="bold"),
         text(12, 40, "{cpu}, {level}, gcc {gcc}".format(**report["machine"])),
+        text(WIDTH - 12, 40, "bars: geometric means; lines: best to worst trial", "end"),
     ]
     for power in range(low, high + 1):
         x, colour = across(power), GRID if power else INK
         parts.append(f'<path d="M{x:.1f} {TOP - 6}V{bottom - 10}" stroke="{colour}"/>')
         parts.append(text(x, TOP - 12, f"{2**power}" if power >= 0 else f"1/{2**-power}", "middle"))
     y = TOP
-    for (label, ratio, weight), power in zip(bars, powers):
-        start, end = sorted([across(0), across(power)])
-        colour, x, anchor = (LOSS, end + 4, "start") if ratio > 1 else (WIN, start - 4, "end")
+    for label, ratios, weight in bars:
+        ratio = geometric_mean(ratios)
+        start, end = sorted([across(0), across(math.log2(ratio))])
+        best, worst = (across(math.log2(pick(ratios))) for pick in (min, max))
         size = f'width="{end - start:.1f}" height="{ROW - 4}"'
-        parts.append(f'<rect x="{start:.1f}" y="{y}" {size} fill="{colour}"/>')
+        parts.append(f'<rect x="{start:.1f}" y="{y}" {size} fill="{LOSS if ratio > 1 else WIN}"/>')
+        parts.append(f'<path d="M{best:.1f} {y + 6}H{worst:.1f}" stroke="{INK}"/>')
         parts.append(text(LEFT - 16, y + 10, label, "end", weight))
-        parts.append(text(x, y + 10, f"{ratio:.2f}", anchor, weight))
+        parts.append(text(WIDTH - 12, y + 10, f"{ratio:.2f}", "end", weight))
         y += 2 * ROW if weight == "bold" else ROW
     return "\n".join([*parts, "</svg>\n"])
