@@ -200,19 +200,12 @@ impl<P: Probe> Resolver<'_, P> {
             return self
                 .steady(&members, "this value passes from round to round through an inner loop");
         }
-        // Running ahead in a list that the batch grows would read what later rounds put there.
-        let is_grown = |list| {
-            self.graph
-                .nodes
-                .iter()
-                .any(|node| matches!(node.op, Op::Insert(other, _) if other == list))
-        };
         let is_stuck = |&node: &NodeId| {
             let op = self.graph[node].op;
             !(if derived[node] {
                 op.is_scalar() || op == Op::Start
             } else {
-                op.is_pure() && !op.list().is_some_and(is_grown)
+                self.graph.can_speculate(node)
             })
         };
         if cycle.iter().any(is_stuck) {

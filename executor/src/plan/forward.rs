@@ -64,11 +64,9 @@ fn candidate(graph: &Graph, kinds: &PerNode<Kind>, column: ColumnId) -> Option<C
     };
     let behind =
         |access: NodeId| Linear::of(graph, rows(access)).rounds_behind(&written, graph, kinds);
-    let grows = graph
-        .nodes
-        .iter()
-        .any(|node| matches!(node.op, Op::Insert(list, _) if list == column.list()));
-    if grows || !stores.iter().all(|&store| is_alike(store) && behind(store) == Some(0.0)) {
+    if graph.grows(column.list())
+        || !stores.iter().all(|&store| is_alike(store) && behind(store) == Some(0.0))
+    {
         return None;
     }
     let loads = graph.ids().filter(|&id| graph[id].op == Op::Load(column) && is_alike(id));

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::op::{Combine, Id, Input, Logic, Op};
+use crate::names::ListId;
 
 macro_rules! ids {
     ($($name:ident => $table:ident: $item:ty),*) => {$(
@@ -243,6 +244,18 @@ impl Graph {
 
     pub fn is_within(&self, mask: MaskId, outer: MaskId) -> bool {
         self.ancestry(mask).any(|above| above == outer)
+    }
+
+    /// Whether the loop puts items in a list.
+    pub fn grows(&self, list: ListId) -> bool {
+        self.nodes.iter().any(|node| matches!(node.op, Op::Insert(other, _) if other == list))
+    }
+
+    /// Whether a node may run in more lanes than the program runs it in. In a list that the batch
+    /// grows, it would read what later rounds have put there.
+    pub fn can_speculate(&self, node: NodeId) -> bool {
+        let op = self[node].op;
+        op.is_pure() && !op.list().is_some_and(|list| self.grows(list))
     }
 
     /// Whether a test is known to have this outcome in every lane of a mask.

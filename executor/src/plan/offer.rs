@@ -29,7 +29,7 @@ pub(super) fn offer(
     // The value is wanted before the test, and so in more lanes. At worst that ends a batch early.
     let early: Vec<_> =
         graph.ids().filter(|&id| behind[id] && graph.is_within(graph[id].mask, narrow)).collect();
-    let can_move = |&id: &NodeId| graph[id].op.is_pure() && graph[id].mask == narrow;
+    let can_move = |&id: &NodeId| graph.can_speculate(id) && graph[id].mask == narrow;
     let is_rival = |id: NodeId| {
         let is_between = load < id
             && id < store
