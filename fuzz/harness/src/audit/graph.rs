@@ -147,6 +147,12 @@ impl Graph {
             (Op::Arith(Arith::Subtract), &[a, _], ..) if is_idle(y, 0.0) => a,
             (Op::Arith(Arith::Add), &[a, _], ..) if is_idle(y, -0.0) => a,
             (Op::Arith(Arith::Add), &[_, b], ..) if is_idle(x, -0.0) => b,
+            // A step stops at the list's ends.
+            (Op::Step, &[item, _], _, Some(places)) => match self.op(item) {
+                Op::First(_) => (places <= 0.0).then_some(item)?,
+                Op::Last(_) => (places >= 0.0).then_some(item)?,
+                _ => (places == 0.0).then_some(item)?,
+            },
             (Op::Not | Op::Negate, &[a], ..) if self.op(a) == op => self.args(a)[0],
             (Op::And | Op::Or, &[known, other], Some(x), _)
             | (Op::And | Op::Or, &[other, known], _, Some(x)) => {
