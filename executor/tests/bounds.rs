@@ -8,7 +8,9 @@ use std::sync::Barrier;
 use std::thread;
 
 use lockstep_executor::syntax::{Data, FaultKind, InputId, Message, StateId, Value, parse};
-use lockstep_executor::{Instance, LANE_BUFFER_BYTES, Loaded, Outcome, Select, Settings, Way};
+use lockstep_executor::{
+    Instance, LANE_BUFFER_BYTES, Loaded, MAX_LANES, Outcome, Select, Settings, Way,
+};
 
 /// What a thread may hold beside its lane buffers: the log of accesses, and the slots.
 const BESIDE_BUFFERS: usize = 192 << 10;
@@ -197,4 +199,15 @@ fn a_small_event_on_a_large_list_saves_little() {
         assert_eq!(outcome.fault.map(|fault| fault.kind), (n >= 5).then_some(FaultKind::Limit));
         assert!(before.is_none_or(|before| before == states(&instance)));
     }
+}
+
+#[test]
+fn a_lane_limit_out_of_range_is_brought_within_it() {
+    let loaded = load(SHAPES[0]);
+    let run = |lanes| {
+        let mut instance = Instance::new(&loaded, Settings { lanes, ..Settings::default() });
+        (send(&mut instance, GO, 5000).0, states(&instance))
+    };
+    assert_eq!(run(0), run(1));
+    assert_eq!(run(usize::MAX), run(MAX_LANES));
 }
