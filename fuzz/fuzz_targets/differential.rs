@@ -2,6 +2,8 @@
 
 #![no_main]
 
+mod sanitizer;
+
 use std::env;
 use std::os::unix::process::CommandExt;
 use std::process::Command;

@@ -2,4 +2,6 @@
 
 #![no_main]
 
+mod sanitizer;
+
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| lockstep_fuzz::fuzzing::kernels(bytes));

@@ -224,10 +224,14 @@ fn last_match(g: &mut Generator) -> Option<()> {
     let known =
         g.pick(|name| again && name.role == Role::Result && matches!(name.holds, Holds::Number(_)));
     let last = known.unwrap_or_else(|| g.carried_number(Role::Result));
+    let draft = g.choices.chance(25).then(|| g.hidden(last.expr(), last.holds));
     g.maybe_masked(75, |g| {
         let value = g.value();
-        g.assign(last, value);
+        g.assign(draft.unwrap_or(last), value);
     });
+    if let Some(draft) = draft {
+        g.maybe_masked(90, |g| g.assign(last, draft.num()));
+    }
     Some(())
 }
 

@@ -69,8 +69,7 @@ impl Generator<'_> {
         let key = self.lists[list].keys.map(|keys| item.cell(keys.field));
         let lead = key.map(|key| self.bind(key.expr, Holds::Number(key.range), Role::Fixed).num());
         // The name is kept from other statements, which would mostly fault on it.
-        let name = self.bind(item.expr, Holds::Item(list), Role::Fixed);
-        self.frame().names.pop();
+        let name = self.hidden(item.expr, Holds::Item(list));
         let removed = if self.choices.chance(70) { name.expr() } else { self.end(list).expr };
         self.emit(StmtKind::Remove(self.lists[list].name, removed.clone()));
         if self.choices.chance(60) {
@@ -211,8 +210,7 @@ fn removed_item(g: &mut Generator) -> Option<()> {
             g.emit(StmtKind::Insert(g.lists[copy].name, Literal { fields, rest: Some(item.expr) }));
         }
         _ => {
-            g.bind(item.expr, Holds::Item(item.list), Role::Fixed);
-            g.frame().names.pop();
+            g.hidden(item.expr, Holds::Item(item.list));
         }
     }
     Some(())

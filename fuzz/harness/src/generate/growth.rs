@@ -295,11 +295,13 @@ fn append_from_the_end(g: &mut Generator) -> Option<()> {
             1 => Item { expr: node(ExprKind::End(g.lists[list].name, End::Last)), list },
             _ => g.index(list, g.count(list) - back),
         };
-        if g.choices.chance(15) {
-            let other = g.end(list);
-            let name = g.bind(other.expr, Holds::Item(list), Role::Fixed);
-            g.frame().names.pop();
-            g.maybe_masked(100, |g| g.emit(StmtKind::Assign(name.var, item.expr)));
+        if g.choices.chance(25) {
+            let (other, home) = (g.end(list).expr, g.loop_depths().next()? - 1);
+            let (name, masked) = match g.choices.chance(50) {
+                true => (g.hidden(other, Holds::Item(list)), 100),
+                false => (g.at_depth(home, |g| g.bind(other, Holds::Item(list), Role::Result)), 20),
+            };
+            g.maybe_masked(masked, |g| g.emit(StmtKind::Assign(name.var, item.expr)));
             item.expr = name.expr();
         }
         value = (value + g.number_field(&item)?) % 1000;

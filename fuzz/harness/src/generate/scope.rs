@@ -148,6 +148,12 @@ impl Generator<'_> {
         binding
     }
 
+    /// `let name = value`, which only the caller uses.
+    pub fn hidden(&mut self, value: Expr, holds: Holds) -> Binding {
+        self.bind(value, holds, Role::Fixed);
+        self.frame().names.pop().expect("it was just bound")
+    }
+
     /// The value under a name that the caller will use, or sometimes the value as it is.
     pub fn maybe_named(&mut self, value: Num) -> Num {
         if self.choices.chance(40) {

@@ -39,8 +39,7 @@ pub(super) fn into_a_cell(g: &mut Generator) -> Option<()> {
         }
         // The new value is made in every round, and stored only in some.
         let new = g.derived(item.cell(field));
-        let new = g.bind(new.expr, Holds::Number(Range::LOOSE), Role::Fixed);
-        g.frame().names.pop();
+        let new = g.hidden(new.expr, Holds::Number(Range::LOOSE));
         g.maybe_masked(100, |g| g.set(&item, field, new.num()));
     });
     Some(())

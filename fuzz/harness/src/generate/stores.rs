@@ -60,6 +60,9 @@ impl Generator<'_> {
         let constant = self.choices.one_of(&[1, 50, 100, 100, 20_000, 1_000_000_000]);
         let value = if self.choices.chance(60) { constant.into() } else { self.increment(15) };
         let op = self.choices.one_of(&[Add, Add, Add, Add, Subtract, Min, Max]);
+        // Between the two zeros, an extreme shows which way round it is.
+        let value =
+            if matches!(op, Min | Max) && self.choices.chance(25) { self.zero() } else { value };
         let (a, b) = self.choices.either_way(item.cell(field), value);
         self.set(item, field, a.op(op, b));
     }
