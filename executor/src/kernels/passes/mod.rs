@@ -14,6 +14,7 @@ use std::marker::PhantomData;
 
 use super::Cpu;
 use crate::lists::Cell;
+#[cfg(target_arch = "x86_64")]
 use crate::settings::Level;
 use lanes::{Every, Held, InFloats, InInts, OnMasks, Operation, Put, Same, Test, pass};
 use summary::{Ends, Nothing};
