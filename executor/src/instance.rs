@@ -5,7 +5,7 @@ use lockstep_syntax::{Data, Fault, Limits, Message, Rows, StateId, Type, Value, 
 use crate::batch::{LONG_AGO, Pace};
 use crate::frame::Values;
 use crate::kernels::Cpu;
-use crate::lists::MAX_CELLS;
+use crate::lists::{Flaw, MAX_CELLS};
 use crate::loaded::{Loaded, Routine};
 use crate::names::{Home, number};
 use crate::probe::{Bug, Mark, Plain, Probe};
@@ -57,6 +57,7 @@ impl<'a, P: Probe> Instance<'a, P> {
             work_limit: 0,
             work_left: 0,
             deadline: 0,
+            earlier_rounds: 0,
             cell_limit: 0,
             cells: 0,
             batched: 0,
@@ -105,11 +106,11 @@ impl<'a, P: Probe> Instance<'a, P> {
         for &id in &routine.own_lists {
             let list = &mut lists[id];
             *cells -= (list.count() * list.columns.len()) as u64;
-            list.clear();
+            list.clear(probe);
         }
         for home in &routine.params {
             if let Home::List(id) = *home {
-                lists[id].clear();
+                lists[id].clear(probe);
             }
         }
         if fault.is_some() {
@@ -149,13 +150,13 @@ impl<'a, P: Probe> Instance<'a, P> {
                         list.columns.len(),
                         "a message's rows give every field"
                     );
-                    list.clear();
+                    list.clear(&self.world.probe);
                     for (field, column) in list.columns.iter_mut().enumerate() {
                         rows.iter().for_each(|row| {
                             column.push(finite(&row[field]), &mut self.world.probe)
                         });
                     }
-                    list.extend_dense(rows.iter().len());
+                    list.extend_dense(rows.iter().len(), &self.world.probe);
                 }
                 _ => panic!("a message's fields have the types that its input declares"),
             }
@@ -167,6 +168,7 @@ impl<'a, P: Probe> Instance<'a, P> {
         world.deadline = world.clock().wrapping_add(world.work_limit);
         (world.work_left, world.batched, world.batches) = (world.work_limit, 0, 0);
         let outcome = rounds::run(code, self.values.frame(), world);
+        world.earlier_rounds = world.rounds_begun();
         // The next event has other data. After one this long, a wasted batch would be a small cost.
         if world.work_limit - world.work_left >= MAX_LANES as u64 {
             world.deadline = world.deadline.wrapping_add(LONG_AGO);
@@ -191,6 +193,14 @@ impl<'a, P: Probe> Instance<'a, P> {
                 Data::Rows(Rows { fields: types.len(), cells })
             }
         }
+    }
+
+    /// Checks the lists' indexes and undo records against their cells, in time O(n log n).
+    ///
+    /// # Errors
+    /// The first that is wrong, which is a bug in the executor.
+    pub fn verify_lists(&self) -> Result<(), Flaw> {
+        self.world.verify_lists()
     }
 
     /// Evaluates a view, with the whole work limit to itself.

@@ -7,7 +7,7 @@ use lockstep_syntax::FaultKind;
 
 use crate::batch::Pace;
 use crate::kernels::{Cpu, Passes};
-use crate::lists::{Column, List};
+use crate::lists::{Column, Flaw, List, ensure};
 use crate::loaded::Tables;
 use crate::names::{ColumnId, ListId};
 use crate::plan::Planned;
@@ -26,6 +26,8 @@ pub(crate) struct World<'a, P> {
     pub work_left: u64,
     /// What the clock will show if the running event uses up its work.
     pub deadline: u64,
+    /// The rounds of the events and views that have ended.
+    pub earlier_rounds: u64,
     pub cell_limit: u64,
     pub cells: u64,
     /// Rounds done in two or more lanes, and kept.
@@ -92,6 +94,21 @@ impl<P: Probe> World<'_, P> {
     #[inline(always)]
     pub fn clock(&self) -> u64 {
         self.deadline.wrapping_sub(self.work_left)
+    }
+
+    /// The rounds that the instance has ever begun.
+    #[inline(always)]
+    pub fn rounds_begun(&self) -> u64 {
+        self.earlier_rounds.saturating_add(self.work_limit - self.work_left)
+    }
+
+    /// Holds each list's indexes and undo records, and the count of cells, against the cells.
+    pub fn verify_lists(&self) -> Result<(), Flaw> {
+        self.lists.0.iter().try_for_each(|list| list.verify(&self.probe))?;
+        let held: usize = self.lists.0.iter().map(|list| list.count() * list.columns.len()).sum();
+        let counted = self.cells;
+        ensure!("cell count", counted == held as u64, "{held} cells are counted as {counted}");
+        Ok(())
     }
 
     #[inline]

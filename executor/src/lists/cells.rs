@@ -164,6 +164,17 @@ impl Cells {
         each_width_by_tests!(self, v => v.get(row).copied().map(Cell::to_number))
     }
 
+    /// How many cells there is room for.
+    #[inline]
+    pub fn capacity(&self) -> usize {
+        each_width!(self, v => v.capacity())
+    }
+
+    /// Gives back the room beyond so many cells.
+    pub fn shrink_to(&mut self, capacity: usize) {
+        each_width!(self, v => v.shrink_to(capacity));
+    }
+
     /// Cuts the cells off at `len`, or fills them up to it with zeros.
     #[inline]
     pub fn resize(&mut self, len: usize) {

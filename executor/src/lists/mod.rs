@@ -9,6 +9,7 @@ mod cells;
 mod column;
 mod directory;
 pub(crate) mod index;
+mod integrity;
 mod keys;
 mod order;
 mod pages;
@@ -20,11 +21,13 @@ pub(crate) use cells::{Cell, Cells, Width, each_width};
 pub(crate) use column::Column;
 pub(crate) use directory::Directory;
 pub(crate) use index::{Index, MISSING};
+pub use integrity::Flaw;
+pub(crate) use integrity::ensure;
 pub(crate) use order::Visit;
 pub(crate) use pages::prefetch;
 
 use crate::number::as_int;
-use crate::probe::{Bug, Mark, Probe};
+use crate::probe::{Bug, Mark, Probe, Threshold};
 
 use ranks::Ranks;
 
@@ -77,6 +80,8 @@ pub(crate) struct List {
     searches: usize,
     /// Operations that paid for disorder since the rows were last sorted.
     disorder: usize,
+    /// The count of the instance's rounds at which they have paid for the last sort that a walk asked for.
+    sort_repaid_at: u64,
 }
 
 impl List {
@@ -92,6 +97,7 @@ impl List {
             directory: None,
             searches: 0,
             disorder: 0,
+            sort_repaid_at: 0,
         }
     }
 
@@ -133,7 +139,7 @@ impl List {
     fn look_up(&mut self, key: f64, probe: &mut impl Probe) -> Option<usize> {
         self.expect_look_ups(1, probe);
         if let Some(index) = &self.index {
-            return usize::try_from(index.find(key + 0.0, self.keys())).ok();
+            return usize::try_from(index.find(key + 0.0, self.keys(), probe)).ok();
         }
         probe.mark(Mark::FindBySearch);
         let row = directory::search(self.keys(), self.shape.rows(), key);
@@ -143,7 +149,8 @@ impl List {
     /// Builds the index of a list that is not dense, unless searching is still the cheaper way.
     #[inline]
     pub fn expect_look_ups(&mut self, count: usize, probe: &mut impl Probe) {
-        if self.index.is_none() && (self.order_is_loose() || self.has_searched_enough(count)) {
+        if self.index.is_none() && (self.order_is_loose() || self.has_searched_enough(count, probe))
+        {
             self.index = Some(Index::build(self.keys(), self.shape.rows(), probe));
         }
     }
@@ -159,9 +166,9 @@ impl List {
     }
 
     /// Counts binary searches, and says when they have cost as much as a pass over the keys.
-    fn has_searched_enough(&mut self, more: usize) -> bool {
+    fn has_searched_enough(&mut self, more: usize, probe: &impl Probe) -> bool {
         self.searches += more;
-        let enough = self.searches * 16 > self.count();
+        let enough = self.searches * probe.threshold(Threshold::SearchCost) > self.count();
         if enough {
             self.searches = 0;
         }
@@ -213,7 +220,12 @@ impl List {
         self.disorder += usize::from(self.order_is_loose());
         self.columns[self.key.expect("the list is keyed")].push(key, probe);
         self.shape.end += 1;
-        self.enter(row, key);
+        let had_index = self.index.is_some();
+        self.enter(row, key, probe);
+        // An index built later, after a roll-back, would again have no room for this key.
+        if had_index && self.order_is_loose() {
+            self.expect_look_ups(0, probe);
+        }
     }
 
     /// Whether the list stays dense if `key` is its next. An empty list starts there.
@@ -226,23 +238,23 @@ impl List {
 
     /// Takes in `count` rows that the caller has pushed on every column, of a plain list or of a
     /// dense one whose keys they continue.
-    pub fn extend_dense(&mut self, count: usize) {
+    pub fn extend_dense(&mut self, count: usize, probe: &impl Probe) {
         let rows = self.shape.end..self.shape.end + count;
         self.shape.end = rows.end;
         if self.index.is_some() || self.ranks.is_some() {
-            rows.for_each(|row| self.enter(row, self.keys().get(row)));
+            rows.for_each(|row| self.enter(row, self.keys().get(row), probe));
         }
         self.directory = None;
     }
 
     /// Tells the derived structures of a new key.
     #[inline]
-    fn enter(&mut self, row: usize, key: f64) {
-        if self.index.as_mut().is_some_and(|index| !index.insert(key, row)) {
+    fn enter(&mut self, row: usize, key: f64, probe: &impl Probe) {
+        if self.index.as_mut().is_some_and(|index| !index.insert(key, row, probe)) {
             self.index = None;
         }
         if let Some(ranks) = &mut self.ranks {
-            ranks.insert(key);
+            ranks.insert(key, probe.threshold(Threshold::RankNode));
         }
         self.directory = None;
     }
@@ -270,7 +282,7 @@ impl List {
         }
         if row == last {
             probe.mark(Mark::RemoveLast);
-            self.truncate(last);
+            self.truncate(last, probe);
         } else if row == head {
             probe.mark(Mark::RemoveFirst);
             if self.key.is_some() && !probe.planted(Bug::RemoveFirstKeepsLeastKey) {
@@ -282,23 +294,27 @@ impl List {
             self.shape.order = Order::Loose;
             let moved = self.keys().get(last);
             if let Some(index) = &mut self.index {
-                index.set_row(moved, last, row);
+                index.set_row(moved, last, row, probe);
             }
-            self.columns.iter_mut().for_each(|column| column.copy_within(last..last + 1, row));
-            self.truncate(last);
+            self.move_rows(last..last + 1, row, probe);
+            self.truncate(last, probe);
         } else if row - head < last - row {
             probe.mark(Mark::RemoveByShift);
-            self.columns.iter_mut().for_each(|column| column.copy_within(head..row, head + 1));
+            self.move_rows(head..row, head + 1, probe);
             self.advance_head(probe);
         } else {
             probe.mark(Mark::RemoveByShift);
-            self.columns.iter_mut().for_each(|column| column.copy_within(row + 1..last + 1, row));
-            self.truncate(last);
+            self.move_rows(row + 1..last + 1, row, probe);
+            self.truncate(last, probe);
         }
     }
 
-    fn truncate(&mut self, end: usize) {
-        self.columns.iter_mut().for_each(|column| column.truncate(end));
+    fn move_rows(&mut self, from: std::ops::Range<usize>, to: usize, probe: &impl Probe) {
+        self.columns.iter_mut().for_each(|column| column.copy_within(from.clone(), to, probe));
+    }
+
+    fn truncate(&mut self, end: usize, probe: &impl Probe) {
+        self.columns.iter_mut().for_each(|column| column.truncate(end, probe));
         self.shape.end = end;
     }
 
@@ -311,22 +327,21 @@ impl List {
     /// Moves the live rows down to row 0, once more have gone since `paid_from` than are left.
     fn compact_past(&mut self, paid_from: usize, probe: &mut impl Probe) {
         let count = self.count();
-        if self.shape.head > paid_from + count + 16 {
+        if self.shape.head > paid_from + count + probe.threshold(Threshold::CompactSlack) {
             probe.mark(Mark::Compact);
-            let rows = self.shape.rows();
-            self.columns.iter_mut().for_each(|column| column.copy_within(rows.clone(), 0));
-            self.truncate(count);
+            self.move_rows(self.shape.rows(), 0, probe);
+            self.truncate(count, probe);
             self.shape.head = 0;
             self.drop_derived();
         }
     }
 
     /// Empties a list that lasts for one event.
-    pub fn clear(&mut self) {
-        self.columns.iter_mut().for_each(Column::clear);
+    pub fn clear(&mut self, probe: &impl Probe) {
+        self.columns.iter_mut().for_each(|column| column.clear(probe));
         self.shape = Shape::EMPTY;
         self.drop_derived();
-        (self.searches, self.disorder) = (0, 0);
+        (self.searches, self.disorder, self.sort_repaid_at) = (0, 0, 0);
     }
 }
 

@@ -6,10 +6,12 @@
 mod bugs;
 mod marks;
 mod pass;
+mod thresholds;
 
 pub use bugs::Bug;
 pub use marks::Mark;
 pub use pass::{BatchInfo, Held, Operation, PassInfo};
+pub use thresholds::Threshold;
 
 /// Watches an executor, and may break it on purpose. Every method does nothing by default.
 pub trait Probe {
@@ -30,6 +32,12 @@ pub trait Probe {
     #[inline(always)]
     fn nudge(&self, bug: Bug, by: f64) -> f64 {
         if self.planted(bug) { by } else { -0.0 }
+    }
+
+    /// A threshold's value: one that it [allows](Threshold::allowed), and the same at every call.
+    #[inline(always)]
+    fn threshold(&self, threshold: Threshold) -> usize {
+        threshold.usual()
     }
 
     /// The most lanes that the next batch may have. Below 2, its rounds run one by one.

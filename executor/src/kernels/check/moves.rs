@@ -7,6 +7,7 @@ use super::{Checked, Draw, Operand, Results, blank, ends, hold};
 use crate::kernels::{self, Rows, SLACK, Spreading, Stride};
 use crate::lists::index::{MISSING, Slot, home};
 use crate::lists::{Cells, Directory, Width};
+use crate::probe::Threshold;
 
 pub(super) const CHECKS: [fn(&mut Draw) -> Checked; 10] = [
     lines,
@@ -268,7 +269,7 @@ fn find_bounds(draw: &mut Draw) -> Checked {
     let below = |bound: &f64| keys[head..].iter().filter(|&key| key < bound).count() as f64;
     let (expected, cells) =
         (Results::lanes(bounds.values().iter().map(below)), Cells::Eight(keys.clone()));
-    let directory = Directory::build(&cells, head..keys.len());
+    let directory = Directory::build(&cells, head..keys.len(), Threshold::BucketKeys.usual());
     hold("find_bounds", &[&bounds], expected, |cpu| {
         run(lanes, |out| kernels::find_bounds(cpu, &directory, &cells, head, bounds.values(), out))
     })
