@@ -3,6 +3,8 @@
 //! A tree that [`parse`](crate::parse) returns is well typed. Trees may also be built or edited by
 //! hand; printing and parsing one checks it and gives it spans.
 
+use strum::{IntoStaticStr, VariantArray, VariantNames};
+
 use crate::data::Value;
 
 macro_rules! index {
@@ -94,7 +96,7 @@ pub struct State {
 }
 
 /// What a state holds.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, IntoStaticStr, VariantNames)]
 pub enum StateKind {
     /// A number or bool, with its first value.
     Scalar(Value),
@@ -132,7 +134,7 @@ pub struct Param {
 }
 
 /// The type of a message's field.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr, VariantNames)]
 pub enum ParamType {
     /// A whole number from 0 to 2^32 − 1.
     U32,
@@ -194,7 +196,7 @@ pub enum Type {
 }
 
 /// One particular list.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, IntoStaticStr, VariantNames)]
 pub enum ListRef {
     /// A state.
     State(StateId),
@@ -205,7 +207,7 @@ pub enum ListRef {
 }
 
 /// A name that holds a number, bool or item.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, IntoStaticStr, VariantNames)]
 pub enum Var {
     /// A state.
     State(StateId),
@@ -226,7 +228,7 @@ pub struct Stmt {
 }
 
 /// The statements.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, IntoStaticStr, VariantNames)]
 pub enum StmtKind {
     /// `let local = value`
     Let(LocalId, Expr),
@@ -286,7 +288,7 @@ pub struct Expr {
 }
 
 /// The expressions.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, IntoStaticStr, VariantNames)]
 pub enum ExprKind {
     /// A literal. The parser gives no negative ones: `-1` is a [`Unary::Negate`].
     Constant(Value),
@@ -321,7 +323,7 @@ pub enum ExprKind {
 }
 
 /// An operator with one operand.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, IntoStaticStr, VariantArray, VariantNames)]
 pub enum Unary {
     /// `-`
     Negate,
@@ -332,7 +334,7 @@ pub enum Unary {
 }
 
 /// An operator with two operands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, IntoStaticStr, VariantArray, VariantNames)]
 pub enum Binary {
     /// `+`
     Add,
@@ -367,7 +369,7 @@ pub enum Binary {
 }
 
 /// An end of a list.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, IntoStaticStr, VariantArray, VariantNames)]
 pub enum End {
     /// `first`
     First,
@@ -376,7 +378,7 @@ pub enum End {
 }
 
 /// Which way an item steps.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, IntoStaticStr, VariantArray, VariantNames)]
 pub enum Direction {
     /// `item + n`
     On,
@@ -385,7 +387,7 @@ pub enum Direction {
 }
 
 /// What a fold makes of its rounds.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, IntoStaticStr, VariantNames)]
 pub enum Fold {
     /// `count(x in xs)`
     Count,

@@ -37,3 +37,4 @@ mod needs;
 pub mod oracle;
 pub mod report;
 mod search;
+mod tree;

@@ -15,10 +15,10 @@ use lockstep_syntax::{Limits, Message, Program};
 pub use self::expect::{Claim, Expect, Named};
 pub use self::read::{CaseFile, directives, read_file};
 pub(crate) use self::tuning::by_name;
-pub use self::tuning::{LevelChoice, Tuning, parse_lanes};
+pub use self::tuning::{LevelChoice, Thresholds, Tuning, parse_lanes};
 
 /// A program and what to do with it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Case {
     /// The program.
     pub program: Program,

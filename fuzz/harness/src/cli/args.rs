@@ -295,10 +295,10 @@ impl SettingsArgs {
         match self.level {
             Some(level) if !level.is_available() => Err(Error::usage(lacks(level))),
             level => Ok(Tuning {
-                audits_last: false,
                 lanes: self.lanes,
                 select: self.select,
                 level: level.map(LevelChoice::Exactly),
+                ..Tuning::default()
             }),
         }
     }

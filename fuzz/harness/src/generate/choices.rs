@@ -9,12 +9,13 @@ use rand_chacha::rand_core::{Rng, SeedableRng};
 
 use super::CaseId;
 
-pub(super) enum Choices<'a> {
+pub(super) enum Choices {
     Words(Box<ChaCha8Rng>),
-    Bytes(Unstructured<'a>),
+    /// A fuzzer's input, and how much of it has been used.
+    Bytes(Box<[u8]>, usize),
 }
 
-impl Choices<'_> {
+impl Choices {
     pub fn of_id(id: &CaseId) -> Self {
         let mut words = ChaCha8Rng::from_seed(id.seed.key());
         words.set_stream(id.index);
@@ -26,7 +27,12 @@ impl Choices<'_> {
         match self {
             // Only the raw words are stable between versions of the library.
             Self::Words(words) => ((u64::from(words.next_u32()) * u64::from(count)) >> 32) as u32,
-            Self::Bytes(bytes) => bytes.int_in_range(0..=count.saturating_sub(1)).unwrap_or(0),
+            Self::Bytes(bytes, used) => {
+                let mut rest = Unstructured::new(&bytes[*used..]);
+                let choice = rest.int_in_range(0..=count.saturating_sub(1)).unwrap_or(0);
+                *used = bytes.len() - rest.len();
+                choice
+            }
         }
     }
 

@@ -1,340 +1,218 @@
-//! The generator: from a source of choices to a well-typed, bounded case.
+//! The sources of cases: from an id, or a fuzzer's bytes, to a well-typed and bounded case.
 //!
-//! It composes small rules, each listed in a table with its weight (see `swarm`). To add a feature,
-//! write a function that emits it and add one line to the table of its family:
+//! A seed's cases are a mix of every [`Source`]. Each case then draws its settings.
 //!
-//! | Family | Module |
+//! | Module | Makes |
 //! |---|---|
-//! | constants, message fields | `constants` |
-//! | numbers, bools, items | `numbers`, `conditions`, `access` |
-//! | expressions that nearly repeat | `twins` |
-//! | loops; plain statements | `loops`, `statements` |
-//! | reductions and recurrences | `carried` |
-//! | stores and dependences | `stores`, `shared`, `dynamic` |
-//! | appends, keys, queues, removal | `growth` |
-//! | reading changed lists back | `inspect` |
-//! | `break` and faults | `faults` |
-//! | special operands, the order of faults | `corners` |
+//! | `rules` | a program from nothing, by weighted rules |
+//! | `donors` | a built-in program at a small size |
+//! | `mutate` | a case with a few well-typed edits |
+//! | [`respell`] | the same program in other words |
+//! | `history` | many operations on one list |
+//! | `sweep` | an operator on edge values, in one form |
 //!
-//! A case depends on its choices alone: never on the CPU, a hash order or the executor. Any change
+//! A case depends on its choices alone: never on the CPU, a hash order or an earlier case. A change
 //! to what the choices give needs a new [`VERSION`]; a test holds the two together.
 
-mod access;
-mod build;
-mod carried;
 mod choices;
-mod conditions;
-mod constants;
-mod corners;
-mod dynamic;
-mod events;
-mod faults;
-mod growth;
+mod donors;
+mod features;
+pub mod forms;
+mod history;
 mod id;
-mod inspect;
-mod lists;
-mod loops;
-mod numbers;
-mod scope;
-mod shared;
-mod statements;
-mod stores;
-mod swarm;
-mod twins;
+mod mutate;
+pub mod respell;
+mod rules;
+mod settings;
+mod sweep;
+mod trial;
 
-use arbitrary::Unstructured;
-use lockstep_executor::Level;
-use lockstep_syntax::{
-    Binary, Expr, Handler, Input, Program, StateId, StateKind, StmtKind, Value, Var, View,
-};
+use serde::{Deserialize, Serialize};
+use strum::{EnumMessage, EnumString, IntoStaticStr, VariantArray};
 
-use self::build::Range;
 use self::choices::Choices;
-use self::events::Pool;
-pub use self::id::{CaseId, Seed};
-use self::lists::Lists;
-use self::scope::{Binding, Body, Frame, Holds, Place, Role};
-use self::statements::Family;
-use self::swarm::Swarm;
-use crate::case::{Case, LevelChoice, Tuning};
+pub use self::features::{Feature, Features};
+pub use self::id::{CaseId, Seed, StampedId};
+use crate::case::{Case, Tuning};
 
 /// Changes whenever an id comes to name another case.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 
-/// The case that an id names.
-pub fn from_id(id: &CaseId) -> Case {
-    Generator::new(Choices::of_id(id)).case()
+/// How many cases are drawn in search of one that keeps to the features allowed.
+const MOST_DRAWS: usize = 200;
+
+/// A way to make cases.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    EnumMessage,
+    EnumString,
+    IntoStaticStr,
+    VariantArray,
+)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Source {
+    /// programs composed by weighted rules
+    Rules,
+    /// such programs with a few edits
+    Mutants,
+    /// the fixed sources, small loops and benchmark programs, at small sizes and with a few edits
+    Donors,
+    /// programs of either kind in other words
+    Respellings,
+    /// long runs of operations on one list
+    Histories,
+    /// operators on edge values, in random forms
+    Edges,
+    /// loop bodies near the planner's limits
+    Bulk,
+    /// from ten thousand to a million items
+    Heavy,
 }
 
-/// The case that a fuzzer's bytes stand for. Any bytes give one.
+impl Source {
+    /// Its cases in every thousand. `docs/performance.md` has the measurements behind these.
+    fn weight(self) -> u32 {
+        match self {
+            Self::Rules => 400,
+            Self::Mutants => 280,
+            Self::Donors => 140,
+            Self::Respellings => 40,
+            Self::Histories => 90,
+            Self::Edges => 30,
+            Self::Bulk => 16,
+            Self::Heavy => 4,
+        }
+    }
+
+    fn draft(self, choices: &mut Choices, features: Features) -> Option<Draft> {
+        match self {
+            Self::Rules => Some(rules::draft(choices, features, None)),
+            Self::Mutants => {
+                mutate::edited(rules::draft(choices, features, None), choices, features)
+            }
+            Self::Donors => mutate::edited(donors::small(choices)?, choices, features),
+            Self::Respellings => mutate::respelt(any_parent(choices, features)?, choices, features),
+            Self::Histories => Some(history::draft(choices, features, None)),
+            Self::Edges => sweep::drawn(choices),
+            Self::Bulk => mutate::bulked(any_parent(choices, features)?, choices, features),
+            Self::Heavy => heavy(choices, features),
+        }
+    }
+}
+
+fn any_parent(choices: &mut Choices, features: Features) -> Option<Draft> {
+    if choices.chance(40) {
+        donors::small(choices)
+    } else {
+        Some(rules::draft(choices, features, None))
+    }
+}
+
+/// A case at a real size, where no threshold has to be small for its code to be reached.
+fn heavy(choices: &mut Choices, features: Features) -> Option<Draft> {
+    let items = match choices.weighted(&[188, 11, 1]) {
+        0 => choices.between(4_200, 12_000),
+        1 => choices.between(66_000, 140_000),
+        _ => 1_050_000,
+    };
+    match choices.weighted(&[6, 2, 2]) {
+        1 if items < 200_000 => Some(rules::draft(choices, features, Some(items))),
+        2 => donors::at_most(choices, items.min(100_000) * 3),
+        _ => Some(history::draft(choices, features, Some(items))),
+    }
+}
+
+/// A case, and how it was made.
+#[derive(Clone, Debug)]
+pub struct Draft {
+    /// The case.
+    pub case: Case,
+    /// The names of its source, and of the donor, rules and edits that went into it.
+    pub steps: Vec<&'static str>,
+}
+
+/// What a seed's cases are made from. An id names a case only together with this.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Recipe {
+    /// What they may use.
+    pub features: Features,
+    /// Their only source, in place of the usual mix.
+    pub source: Option<Source>,
+}
+
+impl Recipe {
+    /// The case that an id names.
+    pub fn draft(self, id: &CaseId) -> Draft {
+        if id.seed.is_sweep() {
+            return sweep::case(id.index);
+        }
+        self.draw(&mut Choices::of_id(id), Source::weight)
+    }
+
+    fn draw(self, choices: &mut Choices, weight: fn(Source) -> u32) -> Draft {
+        let weights: Vec<u32> = Source::VARIANTS.iter().copied().map(weight).collect();
+        let made = (0..MOST_DRAWS).find_map(|_| {
+            let source =
+                self.source.unwrap_or_else(|| Source::VARIANTS[choices.weighted(&weights)]);
+            let Draft { case, mut steps } = source.draft(choices, self.features)?;
+            let mut case = self.features.conformed(case)?;
+            settings::draw(&mut case.tuning, source, choices);
+            steps.insert(0, source.into());
+            Some(Draft { case, steps })
+        });
+        made.unwrap_or_else(|| Draft { case: Case::default(), steps: Vec::new() })
+    }
+
+    /// The mutant or respelling of `parent` that an id names, if one keeps to the features.
+    ///
+    /// A parent that does much work is scaled down first.
+    pub fn mutant(self, parent: &Case, id: &CaseId) -> Option<Draft> {
+        let choices = &mut Choices::of_id(id);
+        (0..MOST_DRAWS / 10).find_map(|_| {
+            let parent = Draft { case: donors::affordable(parent, choices), steps: Vec::new() };
+            let (source, Draft { case, steps }) = match choices.weighted(&[16, 3, 1]) {
+                0 => (Source::Mutants, mutate::edited(parent, choices, self.features)?),
+                1 => (Source::Respellings, mutate::respelt(parent, choices, self.features)?),
+                _ => (Source::Bulk, mutate::bulked(parent, choices, self.features)?),
+            };
+            let mut case = self.features.conformed(case)?;
+            // A finding's own settings are where its neighbours are likeliest to fail too.
+            if choices.chance(50) {
+                case.tuning = Tuning::default();
+            }
+            settings::draw(&mut case.tuning, source, choices);
+            Some(Draft { case, steps })
+        })
+    }
+}
+
+/// The case that an id names, in the usual mix and with every feature.
+pub fn from_id(id: &CaseId) -> Case {
+    Recipe::default().draft(id).case
+}
+
+/// The case that a fuzzer's bytes stand for. Any bytes give one, and none gives a heavy one.
 pub fn from_bytes(bytes: &[u8]) -> Case {
-    Generator::new(Choices::Bytes(Unstructured::new(bytes))).case()
+    let weight = |source| if source == Source::Heavy { 0 } else { Source::weight(source) };
+    Recipe::default().draw(&mut Choices::Bytes(bytes.into(), 0), weight).case
+}
+
+/// The ids of the sweep: every operator on every edge value, in every form.
+pub fn sweep() -> impl Iterator<Item = CaseId> {
+    (0..sweep::count()).map(|index| Seed::sweep().case(index))
 }
 
 /// Settings for a case that was not generated, the same for the same `id` on every machine.
 pub fn tuning(id: &CaseId) -> Tuning {
     let mut choices = Choices::of_id(id);
     let lanes = choices.one_of(&[2, 3, 4, 7, 8, 17, 64, 100, 256, 1023]);
-    draw_tuning(&mut choices, lanes)
-}
-
-fn draw_tuning(choices: &mut Choices, lanes: u32) -> Tuning {
-    let level = choices.one_of(&[Level::Baseline, Level::Avx2, Level::Avx512]);
-    Tuning {
-        lanes: Some(lanes as usize),
-        level: Some(LevelChoice::AtMost(level)),
-        ..Tuning::default()
-    }
-}
-
-/// What a case is mostly about.
-#[derive(Clone, Copy, PartialEq)]
-enum Theme {
-    /// Loops that can run in lanes.
-    Loops,
-    /// Lists that shrink as well as grow.
-    Lists,
-    /// Straight-line code on special values, over many events.
-    Scalars,
-}
-
-/// The values that a case's statements mostly keep and combine.
-#[derive(Clone, Copy, PartialEq)]
-enum Palette {
-    Any,
-    /// Zeros of both signs, whose sums and ties show any change of order.
-    Zeros,
-    /// Nothing but negative numbers, among which a stray zero stands out.
-    Negatives,
-    /// Fractions that are rounded whenever they are added.
-    Fractions,
-    /// Whole numbers of which a few add up to more than 2^53.
-    Vast,
-}
-
-/// The habits that hold throughout one case. Chances are in percent.
-struct Style {
-    /// The most levels of operations in a statement's expression.
-    depth: u32,
-    /// The most statements in a loop's body.
-    statements: u32,
-    /// The chance that a guard against a fault is left out.
-    risk: u32,
-    /// The chance that a statement uses what others in its loop write.
-    tangle: u32,
-    /// The chance that an item is stepped on or back.
-    steps: u32,
-    /// The chance that a value is observed by appending it, and not by summing it.
-    logs: u32,
-    /// The chance that a statement in a loop gets an `if` of its own.
-    masks: u32,
-    /// The chance that such an `if` holds in only a round or two.
-    sparse: u32,
-    /// The chance that a statement in an outermost loop is another loop.
-    nests: u32,
-    /// The chance that a loop's body ends in a `break` or a fault, after its effects.
-    exits: u32,
-    /// The chance that a loop goes down a list, and not up.
-    descents: u32,
-    /// The only family of statements in its loops, if there is one.
-    focus: Option<Family>,
-    palette: Palette,
-    removes: bool,
-}
-
-struct Generator<'a> {
-    choices: Choices<'a>,
-    swarm: Swarm,
-    theme: Theme,
-    style: Style,
-    /// The rounds of a typical loop.
-    size: u32,
-    /// The lane limit that the case will run under.
-    lanes: u32,
-    program: Program,
-    lists: Lists,
-    body: Body,
-    /// How many names have been made.
-    names: u32,
-    /// How many more statements the current outermost one may hold.
-    fuel: u32,
-    /// How many indices are being written, one inside another.
-    nesting: u32,
-    /// Whether a table's fill is being written, which declares no further table.
-    filling: bool,
-    /// An estimate of the rounds of all handlers and views together.
-    work: u64,
-    /// Whether a loop is endless in rounds that never run.
-    has_runaway: bool,
-}
-
-impl<'a> Generator<'a> {
-    fn new(mut choices: Choices<'a>) -> Self {
-        let theme = [Theme::Loops, Theme::Lists, Theme::Scalars][choices.weighted(&[78, 8, 14])];
-        let (size, lanes) = match choices.weighted(&[62, 30, 5, 3]) {
-            _ if theme == Theme::Scalars => (choices.between(2, 6), choices.one_of(&[2, 3, 1024])),
-            0 => {
-                (choices.between(5, 24), choices.one_of(&[4, 2, 3, 3, 5, 7, 7, 8, 8, 16, 1, 1024]))
-            }
-            1 => (
-                if choices.chance(40) { choices.between(62, 66) } else { choices.between(25, 60) },
-                choices.one_of(&[7, 8, 15, 16, 17, 31, 32, 33, 45, 64, 1024, 1024]),
-            ),
-            2 => (
-                choices.one_of(&[126, 126, 190, 254]) + choices.below(5),
-                choices.one_of(&[63, 64, 65, 100, 128, 256, 1024]),
-            ),
-            _ => (
-                choices.one_of(&[1025, 1030, 1100, 1300, 2049, 2100]),
-                choices.one_of(&[1024, 1024, 1024, 1024, 1024, 1024, 1023, 512]),
-            ),
-        };
-        let style = Style {
-            depth: choices.one_of(&[1, 2, 2, 3]),
-            statements: choices.one_of(&[1, 2, 3, 4]),
-            risk: choices.one_of(if theme == Theme::Scalars {
-                &[0, 5, 30]
-            } else {
-                &[0, 0, 0, 0, 0, 4]
-            }),
-            tangle: choices.one_of(&[0, 0, 0, 0, 5, 40]),
-            steps: choices.one_of(&[0, 0, 8, 35]),
-            logs: choices.one_of(&[0, 30, 60, 100]),
-            masks: choices.one_of(&[0, 0, 25, 60]),
-            sparse: choices.one_of(&[0, 0, 0, 35, 90]),
-            nests: choices.one_of(&[0, 0, 0, 30, 80]),
-            exits: choices.one_of(&[0, 10, 50]),
-            descents: choices.one_of(&[0, 0, 20, 90]),
-            focus: choices.chance(32).then(|| choices.one_of(&statements::FOCUSES)),
-            palette: [
-                Palette::Any,
-                Palette::Zeros,
-                Palette::Negatives,
-                Palette::Fractions,
-                Palette::Vast,
-            ][choices.weighted(&[15, 2, 1, 1, 1])],
-            removes: theme == Theme::Lists || (theme == Theme::Scalars && choices.chance(40)),
-        };
-        Self {
-            choices,
-            swarm: Swarm::default(),
-            theme,
-            style,
-            size,
-            lanes,
-            program: Program::default(),
-            lists: Lists::default(),
-            body: Body::default(),
-            names: 0,
-            fuel: 0,
-            nesting: 0,
-            filling: false,
-            work: 0,
-            has_runaway: false,
-        }
-    }
-
-    fn is_reckless(&mut self) -> bool {
-        self.style.risk > 0 && self.choices.chance(self.style.risk)
-    }
-
-    fn is_tangled(&mut self) -> bool {
-        self.style.tangle > 0 && self.choices.chance(self.style.tangle)
-    }
-
-    fn case(mut self) -> Case {
-        let tuning = draw_tuning(&mut self.choices, self.lanes);
-        let is_long = self.size > 100;
-        let handlers = match self.theme {
-            Theme::Scalars => self.choices.between(2, 5),
-            Theme::Lists => self.choices.between(1, 2),
-            _ if is_long => 1,
-            _ => self.choices.one_of(&[1, 1, 1, 1, 2]),
-        };
-        let mut pools: Vec<_> = (0..handlers).map(|_| self.handler()).collect();
-        if self.choices.chance(2) {
-            let name = self.name("idle");
-            self.program.inputs.push(Input { name, params: Vec::new(), handler: None });
-            pools.push(Vec::new());
-        }
-        for _ in 0..self.choices.one_of(&[0, 0, 0, 1, 1, 2]) {
-            self.view(|g| match g.choices.weighted(&[6, 2, 1]) {
-                0 => g.fold(g.style.depth.min(2)).unwrap_or_else(|| g.value()).expr,
-                1 => g.value().expr,
-                _ => g.test(),
-            });
-        }
-        self.inspect_in_views();
-        let count = match self.theme {
-            Theme::Scalars => handlers * 4,
-            _ if is_long => self.choices.between(1, 2),
-            Theme::Lists => self.choices.between(2, 4),
-            _ => self.choices.one_of(&[1, 2, 2, 3, 3]),
-        };
-        let events = self.events(&pools, count as usize);
-        Case { program: self.program, events, tuning }
-    }
-
-    /// Starts a handler or view, which sees the states declared so far.
-    fn open(&mut self, place: Place) {
-        let seen = |(state, declared): (usize, &lockstep_syntax::State)| {
-            let holds = match declared.kind {
-                StateKind::Scalar(Value::Number(_)) => Holds::Number(Range::LOOSE),
-                StateKind::Scalar(Value::Bool(_)) => Holds::Bool,
-                StateKind::List(_) => return None,
-            };
-            Some(Binding {
-                var: Var::State(StateId(state as u32)),
-                holds,
-                role: Role::Fixed,
-                owed: false,
-            })
-        };
-        let names = self.program.states.iter().enumerate().filter_map(seen).collect();
-        self.body =
-            Body { place, frames: vec![Frame { names, ..Frame::default() }], ..Body::default() };
-        self.lists.leave_handler();
-        self.lists.forget_usage();
-    }
-
-    fn handler(&mut self) -> Vec<Pool> {
-        self.open(Place::Handler);
-        let parts = match self.theme {
-            _ if self.size > 100 || self.theme == Theme::Scalars => 1,
-            _ => self.choices.one_of(&[1, 1, 1, 2, 2, 3]),
-        };
-        for _ in 0..parts {
-            self.fuel = self.style.statements * 2 + 1;
-            match self.theme {
-                Theme::Scalars if self.choices.chance(80) => _ = self.corner(),
-                Theme::Scalars => self.statements(3),
-                _ => _ = self.any_loop(),
-            }
-            self.pay_looks();
-            self.inspect_bags();
-            self.lists.forget_usage();
-        }
-        if self.choices.chance(if self.theme == Theme::Lists { 65 } else { 35 }) {
-            // A fault after all the effects leaves the most to roll back.
-            let commits = self.sent(vec![1.0], vec![0.0]).is(Binary::Equal, 1);
-            self.emit(StmtKind::Require(commits));
-        }
-        self.publish_own_lists();
-        let Body { params, pools, locals, mut frames, .. } = std::mem::take(&mut self.body);
-        let handler = Some(Handler { locals, body: frames.swap_remove(0).stmts });
-        let name = self.name("go");
-        self.program.inputs.push(Input { name, params, handler });
-        pools
-    }
-
-    /// Declares a view of what `write` makes.
-    fn view(&mut self, write: impl FnOnce(&mut Self) -> Expr) {
-        self.open(Place::View);
-        let (value, name) = (write(self), self.name("v"));
-        self.program.views.push(View {
-            name,
-            locals: std::mem::take(&mut self.body.locals),
-            value,
-        });
-    }
+    let mut tuning = Tuning { lanes: Some(lanes), ..Tuning::default() };
+    settings::draw(&mut tuning, Source::Donors, &mut choices);
+    tuning
 }

@@ -2,14 +2,14 @@
 
 use lockstep_reference::Reference;
 use lockstep_syntax::{
-    Binary, Block, Data, End, Expr, ExprKind, ListRef, Literal, Local, LocalId, LocalKind,
-    StateKind, Stmt, StmtKind, Type, Value, Var, Walk,
+    Binary, Block, Data, End, Expr, ExprKind, ListRef, Literal, LocalId, LocalKind, StateKind,
+    Stmt, StmtKind, Type, Value, Var, Walk,
 };
 
-use super::declarations::edit_all_lists;
-use super::tree::{self, ExprSite, Owner, StmtSite, node, number, stmt};
 use crate::case::Case;
 use crate::oracle::Runner;
+use crate::tree::build::{node, number, stmt};
+use crate::tree::{self, ExprSite, Owner, StmtSite, zero_of};
 
 /// The most stand-ins that are tried for one expression.
 const MOST_BORROWED: usize = 12;
@@ -240,14 +240,6 @@ fn forward_fields(case: &mut Case, reader: StmtSite, fill: &Block) {
     });
 }
 
-fn zero_of(ty: Type) -> Option<Value> {
-    match ty {
-        Type::Number => Some(Value::Number(0.0)),
-        Type::Bool => Some(Value::Bool(false)),
-        Type::Item(_) => None,
-    }
-}
-
 fn one_round(local: LocalId, value: Expr, body: &Block) -> Block {
     std::iter::once(stmt(StmtKind::Let(local, value))).chain(body.iter().cloned()).collect()
 }
@@ -294,14 +286,12 @@ fn counted_by_state(case: &Case, site: StmtSite, test: &Expr, body: &Block) -> O
     };
     let ExprKind::Var(state @ Var::State(_)) = counter.kind else { return None };
     let owner = Owner::Handler(site.input);
-    let local = LocalId(owner.scope(&case.program).locals.len() as u32);
+    let mut case = case.clone();
+    let local = tree::new_local(&mut case.program, site.input, Type::Number);
     let is_step = |stmt: &Stmt| matches!(stmt.kind, StmtKind::Assign(var, _) if var == state);
     let body = body.iter().filter(|stmt| !is_step(stmt)).cloned().collect();
     let counted = stmt(StmtKind::Count(local, number(0.0), (**bound).clone(), body));
-    let declared =
-        Local { name: tree::new_name(&case.program), kind: LocalKind::Value(Type::Number) };
-    let mut case = case.with_stmts(site, vec![counted]);
-    tree::handler(&mut case.program, site.input).locals.push(declared);
+    tree::replace_stmt(&mut case.program, site, vec![counted]);
     tree::edit_exprs(&mut case.program, owner, |expr| {
         if expr.kind == counter.kind && site.stmt.span.range().contains(&expr.span.range().start) {
             expr.kind = ExprKind::Var(Var::Local(local));
@@ -336,18 +326,8 @@ fn counted_walk(case: &Case, site: StmtSite, walk: &Walk, body: &Block) -> Case 
 
 /// A local as a state, which the oracle sees without any statement that looks at it.
 fn promoted(case: &Case, site: StmtSite, local: LocalId, kind: StateKind) -> Case {
-    let (mut case, owner) = (case.with_stmts(site, Vec::new()), Owner::Handler(site.input));
-    let state = tree::new_state(&mut case.program, kind);
-    tree::edit_vars(&mut case.program, owner, |var| {
-        if *var == Var::Local(local) {
-            *var = Var::State(state);
-        }
-    });
-    edit_all_lists(&mut case.program, owner, |list| {
-        if *list == ListRef::Local(local) {
-            *list = ListRef::State(state);
-        }
-    });
+    let mut case = case.with_stmts(site, Vec::new());
+    tree::local_to_state(&mut case.program, site.input, local, kind);
     case
 }
 

@@ -4,13 +4,16 @@ use lockstep_executor::MAX_LANES;
 use lockstep_reference::Reference;
 use lockstep_syntax::{Data, ExprKind, Limits, ParamType, StateKind, Value};
 
-use super::tree::{self, Owner};
 use crate::case::{Case, Event};
 use crate::needs::Resource;
 use crate::oracle::{Ending, Runner};
+use crate::tree::{self, Owner};
 
 /// Numbers up to this one are likely to be counts, and are searched for their least value.
 const COUNTS: f64 = 4096.0;
+
+/// Those up to this one may be counts too.
+const HEAVY_COUNTS: f64 = 4e6;
 
 /// The places of ever shorter runs of `count` things: all of them, their halves, and so on.
 fn runs(count: usize) -> impl Iterator<Item = std::ops::Range<usize>> {
@@ -182,10 +185,13 @@ fn plainer(number: f64) -> Vec<f64> {
     let mut sizes = vec![1.0, 2.0];
     if size.fract() != 0.0 {
         sizes.extend([size.floor(), 0.5, 0.1]);
-    } else if size <= COUNTS {
-        sizes.extend((1..12).map(|halvings| size - f64::from(size as u32 >> halvings)));
     } else {
-        sizes.extend([3.0, 128.0, 256.0, 32768.0, 65536.0, 2147483648.0, 4294967296.0, 1e16]);
+        if size > COUNTS {
+            sizes.extend([3.0, 128.0, 256.0, 32768.0, 65536.0, 2147483648.0, 4294967296.0, 1e16]);
+        }
+        // Each try of a count from the heavy tail is slow, so that is found only roughly.
+        let most_halvings = if size <= COUNTS { 11 } else { 3 * u32::from(size <= HEAVY_COUNTS) };
+        sizes.extend((1..=most_halvings).map(|halvings| size - f64::from(size as u32 >> halvings)));
     }
     let signed = sizes.into_iter().map(|size| size.copysign(number));
     [0.0]

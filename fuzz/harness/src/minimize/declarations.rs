@@ -3,12 +3,13 @@
 use std::collections::{HashMap, HashSet};
 
 use lockstep_syntax::{
-    Data, ExprKind, InputId, ListRef, ListType, Local, LocalKind, ParamId, ParamType, Program,
-    RecordId, StateId, StateKind, StmtKind, Type, Var,
+    Data, ExprKind, InputId, ListRef, ListType, LocalKind, ParamId, ParamType, Program, RecordId,
+    StateId, StateKind, StmtKind, Type, Var,
 };
 
-use super::tree::{self, Owner};
 use crate::case::Case;
+use crate::tree::build::node;
+use crate::tree::{self, Owner, edit_all_lists, locals};
 
 /// A table of declarations.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -21,29 +22,6 @@ enum Table {
 }
 
 type Declaration = (Table, u32);
-
-fn locals(program: &mut Program, owner: Owner) -> &mut [Local] {
-    match owner {
-        Owner::View(view) => &mut program.views[view].locals,
-        Owner::Handler(input) => {
-            program.inputs[input].handler.as_mut().map_or(&mut [], |handler| &mut handler.locals)
-        }
-    }
-}
-
-/// Edits every mention of a list, with those in the types of items.
-pub(super) fn edit_all_lists(
-    program: &mut Program,
-    owner: Owner,
-    mut edit: impl FnMut(&mut ListRef),
-) {
-    tree::edit_lists(program, owner, &mut edit);
-    for local in locals(program, owner) {
-        if let LocalKind::Value(Type::Item(list)) = &mut local.kind {
-            edit(list);
-        }
-    }
-}
 
 /// Visits every index into a table of declarations. `before` is the case's program as it was.
 fn each_mention(case: &mut Case, before: &Program, visit: &mut dyn FnMut(Table, &mut u32)) {
@@ -217,10 +195,8 @@ pub(super) fn inline_params(case: &Case, site: usize) -> Option<Vec<Case>> {
         case.edited(|case| {
             for param in params {
                 if let Data::Scalar(value) = event.message.fields[param] {
-                    let (old, new) = (
-                        ExprKind::Param(ParamId(param as u32)),
-                        tree::node(ExprKind::Constant(value)),
-                    );
+                    let (old, new) =
+                        (ExprKind::Param(ParamId(param as u32)), node(ExprKind::Constant(value)));
                     tree::substitute(&mut case.program, Owner::Handler(input.index()), &old, &new);
                 }
             }
@@ -239,8 +215,7 @@ pub(super) fn simplify_state(case: &Case, site: usize) -> Option<Vec<Case>> {
     };
     let mut candidates = match kind {
         StateKind::Scalar(first) => {
-            let (old, new) =
-                (ExprKind::Var(Var::State(state)), tree::node(ExprKind::Constant(first)));
+            let (old, new) = (ExprKind::Var(Var::State(state)), node(ExprKind::Constant(first)));
             vec![everywhere(&|program, owner| tree::substitute(program, owner, &old, &new))]
         }
         StateKind::List(ty) => {

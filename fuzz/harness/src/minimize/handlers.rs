@@ -4,9 +4,10 @@ use lockstep_syntax::{
     ExprKind, Handler, InputId, ListRef, LocalId, Program, StmtKind, Value, Var,
 };
 
-use super::declarations::{edit_all_lists, renamed};
-use super::tree::{self, Owner, node, stmt};
+use super::declarations::renamed;
 use crate::case::Case;
+use crate::tree::build::{node, stmt};
+use crate::tree::{self, Owner, edit_all_lists};
 
 /// The most events that are each given a handler.
 const MOST_COPIES: usize = 4;

@@ -13,7 +13,6 @@ mod repeats;
 mod slice;
 #[cfg(test)]
 mod tests;
-mod tree;
 
 use std::collections::{BTreeMap, HashSet};
 use std::time::{Duration, Instant};
@@ -22,10 +21,11 @@ use lockstep_executor::{Level, Select, Way};
 use lockstep_syntax::{Data, Limits, StmtKind};
 
 use self::data::Tie;
-use crate::case::{Case, LevelChoice, Named, Tuning, stable_hash};
+use crate::case::{Case, LevelChoice, Named, Thresholds, Tuning, stable_hash};
 use crate::engine::{Engine, Job};
 use crate::error::{Error, Result};
 use crate::oracle::{Check, Depth, Finding};
+use crate::tree;
 
 /// The most candidates that the engine is asked about.
 const BUDGET: u32 = 3000;
@@ -350,8 +350,14 @@ impl<'a> Search<'a> {
         })
     }
 
-    /// Takes the lowest vector level and the default selection mode, if the bug shows there too.
+    /// Takes the usual thresholds, the lowest vector level and the default selection mode, as far as
+    /// the bug shows there too.
     fn settle_the_settings(&mut self) -> Result<()> {
+        if !self.attempt(|case| case.tuning.thresholds = Thresholds::default())? {
+            for threshold in self.best.case.tuning.thresholds.changed().collect::<Vec<_>>() {
+                self.attempt(|case| case.tuning.thresholds.set(threshold, None))?;
+            }
+        }
         let tuning = self.best.case.tuning;
         let Some(current) = tuning.level else { return Ok(()) };
         for level in Level::ALL.into_iter().filter(|&level| level <= current.lowered()) {

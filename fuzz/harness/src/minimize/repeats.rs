@@ -3,11 +3,12 @@
 //! A guard and its use, such as `xs.has(e)` and `xs[e]`, hold only while their keys are the same,
 //! so neither key can shrink alone.
 
-use lockstep_syntax::{ExprKind, Local, LocalId, LocalKind, Span, Stmt, StmtKind, Var, print};
+use lockstep_syntax::{ExprKind, Span, Stmt, StmtKind, Var, print};
 
 use super::code::simpler_exprs;
-use super::tree::{self, ExprSite, Owner, node, stmt};
 use crate::case::Case;
+use crate::tree::build::{node, stmt};
+use crate::tree::{self, ExprSite, Owner};
 
 /// The copies of the expression at `site`; none unless it is the first of several.
 fn copies(case: &Case, site: usize) -> Option<Vec<ExprSite<'_>>> {
@@ -39,11 +40,9 @@ pub(super) fn name_copies(case: &Case, site: usize) -> Option<Vec<Case>> {
         return Some(Vec::new());
     };
     let scope = owner.scope(&case.program);
-    let local = LocalId(scope.locals.len() as u32);
-    let mut named = case.with_exprs(&copies, &node(ExprKind::Var(Var::Local(local))));
-    let declared =
-        Local { name: tree::new_name(&case.program), kind: LocalKind::Value(scope.type_of(expr)) };
-    tree::handler(&mut named.program, input).locals.push(declared);
+    let mut named = case.clone();
+    let local = tree::new_local(&mut named.program, input, scope.type_of(expr));
+    tree::replace_exprs(&mut named.program, &copies, &node(ExprKind::Var(Var::Local(local))));
     let holds = |stmt: &Stmt, part: Span| stmt.span.range().contains(&(part.start as usize));
     let mut binding = Some(stmt(StmtKind::Let(local, expr.clone())));
     tree::edit_blocks(&mut named.program, input, |block| {

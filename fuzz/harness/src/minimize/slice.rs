@@ -7,8 +7,8 @@ use std::collections::HashSet;
 
 use lockstep_syntax::{Expr, ExprKind, ListRef, Program, Scope, Stmt, StmtKind, Var, deep};
 
-use super::tree::{self, Owner};
 use crate::case::Named;
+use crate::tree::{self, Owner};
 
 /// A variable or list. States have no owner.
 type Storage = (Option<Owner>, Var);

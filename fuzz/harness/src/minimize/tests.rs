@@ -36,7 +36,7 @@ fn assert_offers(pass: Pass, case: &Case, wanted: &str) {
 fn a_guard_and_its_use_shrink_together() {
     let case = running("if ys.has(s * 2 + 1) { s = ys[s * 2 + 1].b }");
     assert_offers(repeats::simplify_copies, &case, "if ys.has(s + 1) { s = ys[s + 1].b }");
-    assert_offers(repeats::name_copies, &case, "let kept0 = s * 2 + 1 if ys.has(kept0)");
+    assert_offers(repeats::name_copies, &case, "let held0 = s * 2 + 1 if ys.has(held0)");
 }
 
 #[test]
@@ -54,7 +54,7 @@ fn a_queue_becomes_a_counted_loop() {
     assert_offers(code::bound_by_count, &queue, "if xs.count < 2 { xs.append(R { }) }");
     assert_offers(code::bound_by_count, &queue, "while s < 2 {");
     let bounded = running("while s < 2 { xs.append(R { a: s }); s = s + 1 }");
-    let counted = "for kept0 in 0 .. 2 { xs.append(R { a: kept0 }) }";
+    let counted = "for held0 in 0 .. 2 { xs.append(R { a: held0 }) }";
     assert_offers(code::simplify_statement, &bounded, counted);
 }
 

@@ -228,6 +228,7 @@ impl Trial<'_> {
         let (file, who) =
             (self.file, if settings.way == Way::Rounds { "rounds" } else { "batches" });
         let (mut endings, audits_last) = (Vec::new(), file.case.tuning.audits_last);
+        watch.thresholds = file.case.tuning.thresholds;
         let result = panics::catch(who, || {
             let mut instance = Instance::with_probe(loaded, settings, &mut *watch);
             for (place, (event, expected)) in file.case.events.iter().zip(self.expected).enumerate()
@@ -238,6 +239,10 @@ impl Trial<'_> {
                 }
                 compare(file, place, who, expected, &got)
                     .map_or(Ok(()), |finding| Err(Box::new(finding)))?;
+                if let Err(flaw) = instance.verify_lists() {
+                    let signature = format!("lists: wrong {}", flaw.part);
+                    return Err(Finding::new(Check::Audit, signature, flaw.detail).into());
+                }
                 endings.push(got.ending);
             }
             Ok(())

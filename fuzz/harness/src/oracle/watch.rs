@@ -4,11 +4,12 @@
 use std::fmt::Display;
 
 use super::Difference;
-use lockstep_executor::{BatchInfo, Bug, Mark, PassInfo, Probe};
+use lockstep_executor::{BatchInfo, Bug, Mark, PassInfo, Probe, Threshold};
 use lockstep_syntax::{Program, Span};
 
 use super::finding::{Pass, WrongBatch};
 use crate::audit::Audit;
+use crate::case::Thresholds;
 
 /// The most passes of one batch that a trace keeps.
 const MOST_PASSES: usize = 400;
@@ -56,6 +57,7 @@ pub(super) struct Ration {
 pub(super) struct Watch<'a> {
     pub marks: Vec<u64>,
     pub bug: Option<Bug>,
+    pub thresholds: Thresholds,
     pub audit: Audit<'a>,
     /// The first one.
     pub mismatch: Option<Mismatch>,
@@ -71,6 +73,7 @@ impl<'a> Watch<'a> {
         Self {
             marks: vec![0; Mark::ALL.len()],
             bug,
+            thresholds: Thresholds::default(),
             audit: Audit::new(program),
             mismatch: None,
             ration: None,
@@ -109,6 +112,10 @@ impl Probe for &mut Watch<'_> {
 
     fn planted(&self, bug: Bug) -> bool {
         self.bug == Some(bug)
+    }
+
+    fn threshold(&self, threshold: Threshold) -> usize {
+        self.thresholds.get(threshold)
     }
 
     fn allowed_lanes(&mut self) -> usize {

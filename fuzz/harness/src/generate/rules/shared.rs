@@ -5,8 +5,9 @@ use lockstep_syntax::{StmtKind, Type};
 
 use super::Generator;
 use super::access::Guarded;
-use super::build::{Range, not, select};
+use super::ranged::{Range, select};
 use super::scope::{Holds, Role};
+use crate::tree::build::not;
 
 /// Sums and extremes into cells that many rounds share.
 pub(super) fn into_a_cell(g: &mut Generator) -> Option<()> {

@@ -1,22 +1,28 @@
 //! Finds and replaces the parts of a parsed program, in which a node's span identifies it.
+//!
+//! The mutator and the minimiser both make their edits with these.
+
+pub(crate) mod build;
+mod names;
 
 use lockstep_syntax::{
-    Block, Expr, ExprKind, Handler, ListRef, Program, Scope, Span, State, StateId, StateKind, Stmt,
-    StmtKind, Unary, Value, Var, deep,
+    Block, Expr, ExprKind, Handler, ListRef, Local, LocalId, LocalKind, Program, Scope, StateId,
+    StateKind, Stmt, StmtKind, Type, Unary, Value, Var, deep,
 };
 
+pub(crate) use self::names::*;
 use crate::case::Case;
 
 /// The handler or view that a node is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Owner {
+pub(crate) enum Owner {
     Handler(usize),
     View(usize),
 }
 
 /// A statement and its surroundings.
 #[derive(Clone, Copy)]
-pub(super) struct StmtSite<'a> {
+pub(crate) struct StmtSite<'a> {
     pub input: usize,
     pub stmt: &'a Stmt,
     /// The innermost loop around it.
@@ -25,7 +31,7 @@ pub(super) struct StmtSite<'a> {
 
 /// An expression and its surroundings.
 #[derive(Clone, Copy)]
-pub(super) struct ExprSite<'a> {
+pub(crate) struct ExprSite<'a> {
     pub owner: Owner,
     pub expr: &'a Expr,
     /// The statement whose own expressions hold it, unless it is in a view.
@@ -49,16 +55,25 @@ impl Owner {
     }
 }
 
-pub(super) fn handler(program: &mut Program, input: usize) -> &mut Handler {
+pub(crate) fn handler(program: &mut Program, input: usize) -> &mut Handler {
     program.inputs[input].handler.as_mut().expect("a statement is in a handler")
 }
 
-pub(super) fn is_loop(stmt: &Stmt) -> bool {
+pub(crate) fn locals(program: &mut Program, owner: Owner) -> &mut [Local] {
+    match owner {
+        Owner::View(view) => &mut program.views[view].locals,
+        Owner::Handler(input) => {
+            program.inputs[input].handler.as_mut().map_or(&mut [], |handler| &mut handler.locals)
+        }
+    }
+}
+
+pub(crate) fn is_loop(stmt: &Stmt) -> bool {
     matches!(stmt.kind, StmtKind::Count(..) | StmtKind::Walk(..) | StmtKind::While(..))
 }
 
 /// Every statement, each before those inside it.
-pub(super) fn stmts(program: &Program) -> Vec<StmtSite<'_>> {
+pub(crate) fn stmts(program: &Program) -> Vec<StmtSite<'_>> {
     let mut found = Vec::new();
     for (input, declared) in program.inputs.iter().enumerate() {
         let body = declared.handler.iter().flat_map(|handler| &handler.body);
@@ -75,7 +90,7 @@ pub(super) fn stmts(program: &Program) -> Vec<StmtSite<'_>> {
 }
 
 /// An expression and all below it, nearest first.
-pub(super) fn descendants(expr: &Expr) -> Vec<&Expr> {
+pub(crate) fn descendants(expr: &Expr) -> Vec<&Expr> {
     let mut found = vec![expr];
     let mut next = 0;
     while let Some(&expr) = found.get(next) {
@@ -86,7 +101,7 @@ pub(super) fn descendants(expr: &Expr) -> Vec<&Expr> {
 }
 
 /// Every expression, each before those inside it.
-pub(super) fn exprs(program: &Program) -> Vec<ExprSite<'_>> {
+pub(crate) fn exprs(program: &Program) -> Vec<ExprSite<'_>> {
     let in_views = program
         .views
         .iter()
@@ -102,7 +117,7 @@ pub(super) fn exprs(program: &Program) -> Vec<ExprSite<'_>> {
 }
 
 /// Edits every block of a handler, each after those inside it.
-pub(super) fn edit_blocks(program: &mut Program, input: usize, mut edit: impl FnMut(&mut Block)) {
+pub(crate) fn edit_blocks(program: &mut Program, input: usize, mut edit: impl FnMut(&mut Block)) {
     fn visit(block: &mut Block, edit: &mut dyn FnMut(&mut Block)) {
         block.iter_mut().flat_map(Stmt::blocks_mut).for_each(|inner| deep(|| visit(inner, edit)));
         edit(block);
@@ -112,12 +127,12 @@ pub(super) fn edit_blocks(program: &mut Program, input: usize, mut edit: impl Fn
     }
 }
 
-pub(super) fn edit_stmts(program: &mut Program, input: usize, mut edit: impl FnMut(&mut Stmt)) {
+pub(crate) fn edit_stmts(program: &mut Program, input: usize, mut edit: impl FnMut(&mut Stmt)) {
     edit_blocks(program, input, |block| block.iter_mut().for_each(&mut edit));
 }
 
 /// Edits every expression of a handler or view, each after those inside it.
-pub(super) fn edit_exprs(program: &mut Program, owner: Owner, mut edit: impl FnMut(&mut Expr)) {
+pub(crate) fn edit_exprs(program: &mut Program, owner: Owner, mut edit: impl FnMut(&mut Expr)) {
     fn visit(expr: &mut Expr, edit: &mut dyn FnMut(&mut Expr)) {
         expr.children_mut().for_each(|child| deep(|| visit(child, edit)));
         edit(expr);
@@ -133,7 +148,7 @@ pub(super) fn edit_exprs(program: &mut Program, owner: Owner, mut edit: impl FnM
 }
 
 /// The list that an expression names itself, and not through an item.
-pub(super) fn named_list(kind: &mut ExprKind) -> Option<&mut ListRef> {
+pub(crate) fn named_list(kind: &mut ExprKind) -> Option<&mut ListRef> {
     match kind {
         ExprKind::Index(list, _)
         | ExprKind::Has(list, _)
@@ -144,8 +159,20 @@ pub(super) fn named_list(kind: &mut ExprKind) -> Option<&mut ListRef> {
     }
 }
 
+/// The same, to read.
+pub(crate) fn list_named_by(expr: &Expr) -> Option<ListRef> {
+    match &expr.kind {
+        ExprKind::Index(list, _)
+        | ExprKind::Has(list, _)
+        | ExprKind::Count(list)
+        | ExprKind::End(list, _) => Some(*list),
+        ExprKind::Fold(walk, _) => Some(walk.list),
+        _ => None,
+    }
+}
+
 /// Edits every mention of a list in a handler or view, but for those in its locals' types.
-pub(super) fn edit_lists(program: &mut Program, owner: Owner, mut edit: impl FnMut(&mut ListRef)) {
+pub(crate) fn edit_lists(program: &mut Program, owner: Owner, mut edit: impl FnMut(&mut ListRef)) {
     edit_exprs(program, owner, |expr| named_list(&mut expr.kind).into_iter().for_each(&mut edit));
     if let Owner::Handler(input) = owner {
         edit_stmts(program, input, |stmt| match &mut stmt.kind {
@@ -156,8 +183,61 @@ pub(super) fn edit_lists(program: &mut Program, owner: Owner, mut edit: impl FnM
     }
 }
 
+/// Edits every mention of a list, with those in the types of items.
+pub(crate) fn edit_all_lists(
+    program: &mut Program,
+    owner: Owner,
+    mut edit: impl FnMut(&mut ListRef),
+) {
+    edit_lists(program, owner, &mut edit);
+    for local in locals(program, owner) {
+        if let LocalKind::Value(Type::Item(list)) = &mut local.kind {
+            edit(list);
+        }
+    }
+}
+
+/// Turns a handler's local into a new state. The caller takes its `let` away.
+pub(crate) fn local_to_state(
+    program: &mut Program,
+    input: usize,
+    local: LocalId,
+    kind: StateKind,
+) -> StateId {
+    let (state, owner) = (new_state(program, kind), Owner::Handler(input));
+    edit_vars(program, owner, |var| {
+        if *var == Var::Local(local) {
+            *var = Var::State(state);
+        }
+    });
+    edit_all_lists(program, owner, |list| {
+        if *list == ListRef::Local(local) {
+            *list = ListRef::State(state);
+        }
+    });
+    state
+}
+
+/// Puts `new` in place of a statement.
+pub(crate) fn replace_stmt(program: &mut Program, site: StmtSite, mut new: Block) {
+    edit_blocks(program, site.input, |block| {
+        if let Some(place) = block.iter().position(|stmt| stmt.span == site.stmt.span) {
+            block.splice(place..=place, std::mem::take(&mut new));
+        }
+    });
+}
+
+/// Puts `new` in place of some expressions of one handler or view.
+pub(crate) fn replace_exprs(program: &mut Program, sites: &[ExprSite], new: &Expr) {
+    edit_exprs(program, sites[0].owner, |expr| {
+        if sites.iter().any(|site| site.expr.span == expr.span) {
+            *expr = new.clone();
+        }
+    });
+}
+
 /// Edits every read of a variable, and every assignment to one.
-pub(super) fn edit_vars(program: &mut Program, owner: Owner, mut edit: impl FnMut(&mut Var)) {
+pub(crate) fn edit_vars(program: &mut Program, owner: Owner, mut edit: impl FnMut(&mut Var)) {
     edit_exprs(program, owner, |expr| {
         if let ExprKind::Var(var) = &mut expr.kind {
             edit(var);
@@ -173,7 +253,7 @@ pub(super) fn edit_vars(program: &mut Program, owner: Owner, mut edit: impl FnMu
 }
 
 /// Puts `value` wherever a handler or view has the expression `old`, which is a name.
-pub(super) fn substitute(program: &mut Program, owner: Owner, old: &ExprKind, value: &Expr) {
+pub(crate) fn substitute(program: &mut Program, owner: Owner, old: &ExprKind, value: &Expr) {
     edit_exprs(program, owner, |expr| {
         if expr.kind == *old {
             *expr = value.clone();
@@ -181,16 +261,17 @@ pub(super) fn substitute(program: &mut Program, owner: Owner, old: &ExprKind, va
     });
 }
 
-pub(super) fn node(kind: ExprKind) -> Expr {
-    Expr { kind, span: Span::default() }
-}
-
-pub(super) fn number(value: f64) -> Expr {
-    node(ExprKind::Constant(Value::Number(value)))
+/// The first value of a new state of this type, if a state can have it.
+pub(crate) fn zero_of(ty: Type) -> Option<Value> {
+    match ty {
+        Type::Number => Some(Value::Number(0.0)),
+        Type::Bool => Some(Value::Bool(false)),
+        Type::Item(_) => None,
+    }
 }
 
 /// The value of a literal, with its sign.
-pub(super) fn literal(expr: &Expr) -> Option<Value> {
+pub(crate) fn literal(expr: &Expr) -> Option<Value> {
     match &expr.kind {
         ExprKind::Constant(value) => Some(*value),
         ExprKind::Unary(Unary::Negate, operand) => match operand.kind {
@@ -201,54 +282,26 @@ pub(super) fn literal(expr: &Expr) -> Option<Value> {
     }
 }
 
-/// A name that the program does not use.
-pub(super) fn new_name(program: &Program) -> String {
-    let text = lockstep_syntax::print(program);
-    let name = (0..).map(|serial| format!("kept{serial}")).find(|name| !text.contains(name));
-    name.expect("the names never run out")
-}
-
-pub(super) fn new_state(program: &mut Program, kind: StateKind) -> StateId {
-    program.states.push(State { name: new_name(program), kind });
-    StateId(program.states.len() as u32 - 1)
-}
-
 impl Case {
-    pub(super) fn edited(&self, edit: impl FnOnce(&mut Self)) -> Self {
+    pub(crate) fn edited(&self, edit: impl FnOnce(&mut Self)) -> Self {
         let mut case = self.clone();
         edit(&mut case);
         case
     }
 
     /// The case with `new` in place of a statement.
-    pub(super) fn with_stmts(&self, site: StmtSite, mut new: Block) -> Self {
-        self.edited(|case| {
-            edit_blocks(&mut case.program, site.input, |block| {
-                if let Some(place) = block.iter().position(|stmt| stmt.span == site.stmt.span) {
-                    block.splice(place..=place, std::mem::take(&mut new));
-                }
-            });
-        })
+    pub(crate) fn with_stmts(&self, site: StmtSite, new: Block) -> Self {
+        self.edited(|case| replace_stmt(&mut case.program, site, new))
     }
 
     /// The case with `new` in place of some expressions of one handler or view.
-    pub(super) fn with_exprs(&self, sites: &[ExprSite], new: &Expr) -> Self {
-        self.edited(|case| {
-            edit_exprs(&mut case.program, sites[0].owner, |expr| {
-                if sites.iter().any(|site| site.expr.span == expr.span) {
-                    *expr = new.clone();
-                }
-            });
-        })
+    pub(crate) fn with_exprs(&self, sites: &[ExprSite], new: &Expr) -> Self {
+        self.edited(|case| replace_exprs(&mut case.program, sites, new))
     }
 
     /// The case with real spans, if it is well typed.
-    pub(super) fn checked(self) -> Option<Self> {
+    pub(crate) fn checked(self) -> Option<Self> {
         let program = lockstep_syntax::parse(&lockstep_syntax::print(&self.program)).ok()?;
         Some(Self { program, ..self })
     }
-}
-
-pub(super) fn stmt(kind: StmtKind) -> Stmt {
-    Stmt { kind, span: Span::default() }
 }

@@ -11,9 +11,11 @@ use lockstep_syntax::{
 };
 
 use super::Generator;
-use super::build::{Num, Range, node};
 use super::events::Pool;
+use super::ranged::{Num, Range};
 use super::scope::Place;
+use crate::generate::Feature;
+use crate::tree::build::node;
 
 /// A field's name gives its type, so `..item` is well typed between any two records.
 const NUMBER_FIELDS: [&str; 8] = ["a", "b", "c", "d", "e", "count", "first", "sum"];
@@ -192,6 +194,7 @@ impl Generator<'_> {
     pub fn table(&mut self, size: u32) -> Option<ListId> {
         let known = self.lists.matching(|list| list.stock == Stock::Table && list.size >= size);
         let may_declare = self.body.place == Place::Handler
+            && self.features.has(Feature::Lists)
             && self.lists.0.len() < MOST_TABLES
             && !self.filling
             && size <= self.size * 4 + 16;
@@ -199,7 +202,7 @@ impl Generator<'_> {
         if !may_declare || (known.is_some() && !self.choices.chance(20)) {
             return known;
         }
-        let order = self.choices.one_of(&[Order::Plain, Order::Keyed]);
+        let order = self.any_order();
         Some(if size <= MOST_ROWS && self.choices.chance(15) {
             let values = (0..8).map(|_| self.constant() % 1e40).collect();
             self.rows(size, values)

@@ -5,47 +5,51 @@ use lockstep_syntax::{End, ExprKind, ListRef, Literal, StmtKind, Type};
 
 use super::Generator;
 use super::access::Guarded;
-use super::build::{Num, Range, node, not, select};
 use super::lists::{Item, ListId, Order, Stock, Usage};
+use super::ranged::{Num, Range, select};
 use super::scope::{Frame, Holds, Role};
 use super::swarm::{Rule, always, sometimes};
+use crate::generate::Feature;
+use crate::tree::build::{node, not};
 
 static GROWTH: [Rule<(), ()>; 7] = [
-    always(3, |g, ()| append(g)),
-    sometimes(1, |g, ()| append_the_count(g)),
-    sometimes(5, |g, ()| add_new_keys(g)),
-    sometimes(5, |g, ()| update_or_insert(g)),
-    sometimes(5, |g, ()| first_seen(g)),
-    sometimes(3, |g, ()| append_and_read(g)),
-    sometimes(4, |g, ()| append_from_the_end(g)),
+    always("append", 3, |g, ()| append(g)),
+    sometimes("append-the-count", 1, |g, ()| append_the_count(g)),
+    sometimes("add-new-keys", 5, |g, ()| add_new_keys(g)).needing(Feature::Keys),
+    sometimes("update-or-insert", 5, |g, ()| update_or_insert(g)).needing(Feature::Keys),
+    sometimes("first-seen", 5, |g, ()| first_seen(g)).needing(Feature::Keys),
+    sometimes("append-and-read", 3, |g, ()| append_and_read(g)),
+    sometimes("append-from-the-end", 4, |g, ()| append_from_the_end(g)),
 ];
 
 static KEYS: [Rule<(), Num>; 7] = [
-    always(3, |g, ()| g.counter()),
-    always(3, |g, ()| {
+    always("counter-key", 3, |g, ()| g.counter()),
+    always("repeating-key", 3, |g, ()| {
         let few = g.choices.between(2, 9);
         let keys = g.choices.one_of(&[few, g.size / 2 + 1, g.size * 2]);
         Some(g.slot(keys))
     }),
-    sometimes(3, |g, ()| Some(g.counter()? * 7 % (g.size / 2 + 2))),
-    sometimes(2, |g, ()| {
+    sometimes("scrambled-key", 3, |g, ()| Some(g.counter()? * 7 % (g.size / 2 + 2))),
+    sometimes("scattered-key", 2, |g, ()| {
         Some(g.slot(g.size) * 48271 % g.choices.one_of(&[257, 65537, 2147483647]))
     }),
-    sometimes(1, |g, ()| Some(-g.slot(g.size))),
-    sometimes(1, |g, ()| Some(g.slot(g.size) * g.uniform(&[0.5, 1000.0, 4294967296.0, 65536.0]))),
-    sometimes(2, |g, ()| Some(g.value())),
+    sometimes("negative-key", 1, |g, ()| Some(-g.slot(g.size))),
+    sometimes("scaled-key", 1, |g, ()| {
+        Some(g.slot(g.size) * g.uniform(&[0.5, 1000.0, 4294967296.0, 65536.0]))
+    }),
+    sometimes("any-key", 2, |g, ()| Some(g.value())),
 ];
 
 static REMOVALS: [Rule<ListId, ()>; 4] = [
-    always(3, remove_an_end),
-    sometimes(4, remove_any),
-    sometimes(2, |g, list| {
+    always("remove-an-end", 3, remove_an_end),
+    sometimes("remove-any", 4, remove_any),
+    sometimes("position-among-removals", 2, |g, list| {
         let Guarded { guard, item } = g.item_of(list);
         let position = item.position(g.lists[list].size);
         g.guarded(guard, |g| g.observe(position));
         Some(())
     }),
-    sometimes(5, |g, list| {
+    sometimes("insert-among-removals", 5, |g, list| {
         g.insert_anything(list);
         Some(())
     }),
@@ -61,7 +65,7 @@ impl Generator<'_> {
         let known = self.lists.matching(|list| list.stock == Stock::Bag);
         let known = self.choices.any_of(known).filter(|&list| !self.is_walked(list));
         let list = known.unwrap_or_else(|| {
-            let order = self.choices.one_of(&[Order::Plain, Order::Keyed]);
+            let order = self.any_order();
             self.stocked_bag(order, self.size)
         });
         self.lists[list].note(Usage::Written);

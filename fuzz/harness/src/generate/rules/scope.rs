@@ -9,10 +9,11 @@ use lockstep_syntax::{
     StmtKind, Type, Value, Var,
 };
 
-use super::build::{Num, Range, node, stmt};
 use super::events::Pool;
 use super::lists::{Item, ListId};
+use super::ranged::{Num, Range};
 use super::{Generator, Palette};
+use crate::tree::build::{node, stmt};
 
 /// Words of the grammar that are not reserved, and so must work as names.
 const WORDS: [&str; 16] = [

@@ -9,7 +9,7 @@ use lockstep_syntax::Binary::{self, *};
 use lockstep_syntax::{Direction, End, Expr, ExprKind, FieldId, Scope, Value};
 
 use super::Generator;
-use super::build::{Num, Range};
+use super::ranged::{Num, Range};
 use super::scope::Holds;
 
 /// Operators that take and give the same types.

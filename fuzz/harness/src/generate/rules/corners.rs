@@ -7,22 +7,23 @@ use lockstep_syntax::Binary::*;
 use lockstep_syntax::{Direction, ExprKind, Fold, Literal, StmtKind, Type};
 
 use super::Generator;
-use super::build::{Num, Range, select};
 use super::lists::{Item, Order, Stock, Usage};
+use super::ranged::{Num, Range, select};
 use super::scope::{Holds, Role};
 use super::swarm::{Rule, always};
+use crate::generate::Feature;
 
 static CORNERS: [Rule<(), ()>; 10] = [
-    always(5, |g, ()| special_arithmetic(g)),
-    always(2, |g, ()| special_comparisons(g)),
-    always(3, |g, ()| special_cells(g)),
-    always(3, |g, ()| two_faults(g)),
-    always(4, |g, ()| removed_item(g)),
-    always(3, |g, ()| churn(g)),
-    always(2, |g, ()| order_in_a_record(g)),
-    always(1, |g, ()| order_in_a_store(g)),
-    always(2, |g, ()| extreme_bounds(g)),
-    always(1, |g, ()| part_of_a_column(g)),
+    always("special-arithmetic", 5, |g, ()| special_arithmetic(g)),
+    always("special-comparisons", 2, |g, ()| special_comparisons(g)),
+    always("special-cells", 3, |g, ()| special_cells(g)).needing(Feature::Folds),
+    always("two-faults", 3, |g, ()| two_faults(g)).needing(Feature::Faults),
+    always("removed-item", 4, |g, ()| removed_item(g)).needing(Feature::Lists),
+    always("churn", 3, |g, ()| churn(g)).needing(Feature::Lists),
+    always("order-in-a-record", 2, |g, ()| order_in_a_record(g)).needing(Feature::Lists),
+    always("order-in-a-store", 1, |g, ()| order_in_a_store(g)).needing(Feature::Lists),
+    always("extreme-bounds", 2, |g, ()| extreme_bounds(g)),
+    always("part-of-a-column", 1, |g, ()| part_of_a_column(g)).needing(Feature::Lists),
 ];
 
 /// Kinds of operands on which arithmetic is most often got wrong.
@@ -61,8 +62,7 @@ impl Generator<'_> {
         if self.in_loop() {
             return None;
         }
-        let (order, size) =
-            (self.choices.one_of(&[Order::Plain, Order::Keyed]), self.choices.between(1, 4));
+        let (order, size) = (self.any_order(), self.choices.between(1, 4));
         let list = self.stocked_bag(order, size);
         self.lists[list].note(Usage::Written);
         let item = self.end(list);
@@ -221,7 +221,7 @@ fn order_in_a_record(g: &mut Generator) -> Option<()> {
     let source = g.table(1)?;
     let slot = g.sent(vec![0.0, 0.0, -1.0], Vec::new());
     let rest = g.index(source, g.lists[source].key(slot)).expr;
-    let order = g.choices.one_of(&[Order::Plain, Order::Keyed]);
+    let order = g.any_order();
     let list = g.declare_list(order);
     if g.choices.chance(50) {
         g.new_column(list, Type::Number);

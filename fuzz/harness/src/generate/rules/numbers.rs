@@ -3,44 +3,48 @@
 use lockstep_syntax::Binary::{self, *};
 use lockstep_syntax::{ExprKind, Fold};
 
-use super::build::{Num, Range, select};
+use super::ranged::{Num, Range, select};
 use super::scope::Holds;
 use super::swarm::{Rule, always, sometimes};
 use super::{Generator, Palette};
+use crate::generate::Feature;
 
 static LEAVES: [Rule<(), Num>; 9] = [
-    always(2, |g, ()| Some(g.constant().into())),
-    always(8, |g, ()| g.counter()),
-    always(8, variable),
-    always(6, |g, ()| g.field_in_scope()),
-    always(2, |g, ()| Some(g.uniform_constant())),
-    sometimes(7, |g, ()| g.lookup()),
-    sometimes(1, |g, ()| g.position()),
-    sometimes(1, |g, ()| g.readable_list().map(|list| g.count(list))),
-    sometimes(3, repeat),
+    always("constant", 2, |g, ()| Some(g.constant().into())),
+    always("round-counter", 8, |g, ()| g.counter()),
+    always("variable", 8, variable),
+    always("field", 6, |g, ()| g.field_in_scope()).needing(Feature::Lists),
+    always("uniform", 2, |g, ()| Some(g.uniform_constant())),
+    sometimes("look-up", 7, |g, ()| g.lookup()).needing(Feature::Lists),
+    sometimes("position", 1, |g, ()| g.position()).needing(Feature::Lists),
+    sometimes("count", 1, |g, ()| g.readable_list().map(|list| g.count(list)))
+        .needing(Feature::Lists),
+    sometimes("repeat", 3, repeat),
 ];
 
 static OPERATIONS: [Rule<u32, Num>; 20] = [
-    always(5, |g, depth| Some(arithmetic(g, Add, depth))),
-    always(3, |g, depth| Some(arithmetic(g, Subtract, depth))),
-    always(4, |g, depth| Some(arithmetic(g, Multiply, depth))),
-    sometimes(3, |g, depth| Some(division(g, Divide, depth))),
-    sometimes(4, |g, depth| Some(division(g, Remainder, depth))),
-    sometimes(2, |g, depth| Some(arithmetic(g, Min, depth))),
-    sometimes(2, |g, depth| Some(arithmetic(g, Max, depth))),
-    sometimes(2, |g, depth| Some(-g.number(depth))),
-    sometimes(1, |g, depth| Some(g.number(depth).floor())),
-    sometimes(2, |g, depth| Some(division(g, Divide, depth).floor())),
-    sometimes(1, |g, depth| Some(g.number(depth).floor_remainder(g.modulus()))),
-    sometimes(2, clamp),
-    sometimes(2, size),
-    sometimes(3, |g, depth| Some(select(g.condition(depth), g.number(depth), g.number(depth)))),
-    sometimes(4, |g, _| across_an_edge(g)),
-    sometimes(1, wide_intermediate),
-    sometimes(2, |g, _| signed_zero(g)),
-    sometimes(2, |g, depth| Some(g.spiked(|g| g.number(depth)))),
-    sometimes(1, |g, _| cancelling(g)),
-    sometimes(1, |g, depth| g.fold(depth)),
+    always("add", 5, |g, depth| Some(arithmetic(g, Add, depth))),
+    always("subtract", 3, |g, depth| Some(arithmetic(g, Subtract, depth))),
+    always("multiply", 4, |g, depth| Some(arithmetic(g, Multiply, depth))),
+    sometimes("divide", 3, |g, depth| Some(division(g, Divide, depth))),
+    sometimes("remainder", 4, |g, depth| Some(division(g, Remainder, depth))),
+    sometimes("min", 2, |g, depth| Some(arithmetic(g, Min, depth))),
+    sometimes("max", 2, |g, depth| Some(arithmetic(g, Max, depth))),
+    sometimes("negate", 2, |g, depth| Some(-g.number(depth))),
+    sometimes("floor", 1, |g, depth| Some(g.number(depth).floor())),
+    sometimes("floor-divide", 2, |g, depth| Some(division(g, Divide, depth).floor())),
+    sometimes("floor-remainder", 1, |g, depth| Some(g.number(depth).floor_remainder(g.modulus()))),
+    sometimes("clamp", 2, clamp),
+    sometimes("size", 2, size),
+    sometimes("choice", 3, |g, depth| {
+        Some(select(g.condition(depth), g.number(depth), g.number(depth)))
+    }),
+    sometimes("across-an-edge", 4, |g, _| across_an_edge(g)),
+    sometimes("wide-intermediate", 1, wide_intermediate),
+    sometimes("signed-zero", 2, |g, _| signed_zero(g)),
+    sometimes("spike", 2, |g, depth| Some(g.spiked(|g| g.number(depth)))),
+    sometimes("cancelling", 1, |g, _| cancelling(g)),
+    sometimes("fold", 1, |g, depth| g.fold(depth)).needing(Feature::Folds),
 ];
 
 impl Generator<'_> {
@@ -128,7 +132,7 @@ impl Generator<'_> {
 
     /// `count`, `sum`, `min` or `max` over a list.
     pub fn fold(&mut self, depth: u32) -> Option<Num> {
-        let (walk, frame) = self.walk_head()?;
+        let (walk, frame) = self.features.has(Feature::Folds).then(|| self.walk_head())??;
         let trips = frame.round.as_ref().map_or(1, |round| round.trips);
         // An extreme of no values is a fault.
         let has_values = walk.slice.is_none() && self.is_full(walk.list);

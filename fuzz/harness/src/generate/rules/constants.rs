@@ -3,24 +3,31 @@
 use lockstep_syntax::{Expr, ExprKind, Param, ParamId, ParamType, StateKind, Value, Var};
 
 use super::Generator;
-use super::build::{Num, Range, node, truth};
 use super::events::Pool;
+use super::ranged::{Num, Range};
 use super::scope::{Holds, Place, Role};
 use super::swarm::{Rule, always, sometimes};
+use crate::tree::build::{node, truth};
 
 /// Powers of two at which a value stops fitting some width.
 const EDGES: [u32; 12] = [7, 7, 8, 15, 15, 16, 31, 31, 31, 32, 32, 53];
 
 static CONSTANTS: [Rule<(), f64>; 9] = [
-    always(6, |g, ()| Some(g.choices.between(1, 9).into())),
-    always(1, |_, ()| Some(0.0)),
-    sometimes(3, |g, ()| Some(-f64::from(g.choices.between(1, 9)))),
-    sometimes(1, |_, ()| Some(-0.0)),
-    sometimes(2, |g, ()| Some(g.choices.one_of(&[13.0, 100.0, 1000.0, 46341.0, 65521.0, 1e6]))),
-    sometimes(3, |g, ()| Some(g.edge())),
-    sometimes(2, |g, ()| Some(g.choices.one_of(&[0.5, 0.1, -0.25, 1.5, -2.7, 1.0 / 3.0, 1e-3]))),
-    sometimes(1, |g, ()| Some(g.choices.one_of(&[1e16, -1e16, 4e15, 1e10, 2e19, -1e19, 1e30]))),
-    sometimes(1, |g, ()| {
+    always("small", 6, |g, ()| Some(g.choices.between(1, 9).into())),
+    always("zero", 1, |_, ()| Some(0.0)),
+    sometimes("negative", 3, |g, ()| Some(-f64::from(g.choices.between(1, 9)))),
+    sometimes("negative-zero", 1, |_, ()| Some(-0.0)),
+    sometimes("round-number", 2, |g, ()| {
+        Some(g.choices.one_of(&[13.0, 100.0, 1000.0, 46341.0, 65521.0, 1e6]))
+    }),
+    sometimes("width-edge", 3, |g, ()| Some(g.edge())),
+    sometimes("fraction", 2, |g, ()| {
+        Some(g.choices.one_of(&[0.5, 0.1, -0.25, 1.5, -2.7, 1.0 / 3.0, 1e-3]))
+    }),
+    sometimes("vast", 1, |g, ()| {
+        Some(g.choices.one_of(&[1e16, -1e16, 4e15, 1e10, 2e19, -1e19, 1e30]))
+    }),
+    sometimes("extreme-magnitude", 1, |g, ()| {
         let extremes = [5e-324, -5e-324, 1e-300, -1e-20, 1e154, f64::MAX, -f64::MAX];
         g.choices.chance(30).then(|| g.choices.one_of(&extremes))
     }),

@@ -4,30 +4,33 @@ use lockstep_syntax::Binary::{self, *};
 use lockstep_syntax::{Expr, ExprKind};
 
 use super::Generator;
-use super::build::{binary, node, not, truth};
 use super::scope::Holds;
 use super::swarm::{Rule, always, sometimes};
+use crate::generate::Feature;
+use crate::tree::build::{binary, node, not, truth};
 
 const COMPARISONS: [Binary; 6] = [Less, Greater, LessEqual, GreaterEqual, Equal, NotEqual];
 
 static CONDITIONS: [Rule<u32, Expr>; 14] = [
-    always(4, against_a_pivot),
-    always(3, periodic),
-    always(3, variable),
-    sometimes(4, |g, depth| Some(g.number(depth).is(g.choices.one_of(&COMPARISONS), g.number(0)))),
-    sometimes(4, |g, _| at_a_moment(g, &COMPARISONS)),
-    sometimes(2, |g, _| Some(g.uniform_flag())),
-    sometimes(1, |g, _| Some(truth(g.choices.chance(50)))),
-    sometimes(3, |g, _| g.flag_field()),
-    sometimes(2, |g, _| g.membership()),
-    sometimes(4, |g, depth| connective(g, &[And, Or], depth)),
-    sometimes(1, |g, depth| connective(g, &[Equal, NotEqual], depth)),
-    sometimes(2, |g, depth| Some(not(g.condition(depth.checked_sub(1)?)))),
-    sometimes(1, |g, depth| {
+    always("against-a-pivot", 4, against_a_pivot),
+    always("periodic", 3, periodic),
+    always("bool-variable", 3, variable),
+    sometimes("comparison", 4, |g, depth| {
+        Some(g.number(depth).is(g.choices.one_of(&COMPARISONS), g.number(0)))
+    }),
+    sometimes("at-a-moment", 4, |g, _| at_a_moment(g, &COMPARISONS)),
+    sometimes("sent-flag", 2, |g, _| Some(g.uniform_flag())),
+    sometimes("bool-constant", 1, |g, _| Some(truth(g.choices.chance(50)))),
+    sometimes("flag-field", 3, |g, _| g.flag_field()).needing(Feature::Lists),
+    sometimes("membership", 2, |g, _| g.membership()).needing(Feature::Keys),
+    sometimes("and-or", 4, |g, depth| connective(g, &[And, Or], depth)),
+    sometimes("bools-compared", 1, |g, depth| connective(g, &[Equal, NotEqual], depth)),
+    sometimes("not", 2, |g, depth| Some(not(g.condition(depth.checked_sub(1)?)))),
+    sometimes("bool-choice", 1, |g, depth| {
         let parts = [depth.checked_sub(1)?, 0, 0].map(|depth| g.condition(depth));
         Some(node(ExprKind::If(Box::new(parts))))
     }),
-    sometimes(1, short_circuit),
+    sometimes("short-circuit", 1, short_circuit),
 ];
 
 impl Generator<'_> {

@@ -3,29 +3,32 @@
 use lockstep_syntax::{Expr, StateKind, StmtKind, Value, Var};
 
 use super::access::Guarded;
-use super::build::{Num, Range, select, stmt};
 use super::lists::Item;
+use super::ranged::{Num, Range, select};
 use super::scope::{Binding, Holds, Role};
 use super::swarm::{Rule, always, sometimes};
 use super::{Generator, Palette, dynamic, shared};
+use crate::generate::Feature;
+use crate::tree::build::stmt;
 
 static STATEMENTS: [Rule<(), ()>; 16] = [
-    always(3, |g, ()| temporary(g)),
-    always(3, |g, ()| branch(g)),
-    sometimes(1, |g, ()| flag(g)),
-    sometimes(2, |g, ()| named_item(g)),
-    sometimes(2, |g, ()| reassignment(g)),
-    sometimes(7, |g, ()| g.reduction()),
-    sometimes(5, |g, ()| g.recurrence()),
-    sometimes(9, |g, ()| g.store()),
-    sometimes(6, |g, ()| g.growth()),
-    sometimes(5, |g, ()| g.any_loop()),
-    sometimes(2, |g, ()| g.early_exit()),
-    sometimes(3, |g, ()| g.trap()),
-    sometimes(1, |g, ()| g.runaway()),
-    sometimes(1, |g, ()| if g.style.removes { g.removal() } else { None }),
-    sometimes(1, |g, ()| g.choices.chance(30).then(|| g.corner())?),
-    always(1, |g, ()| {
+    always("temporary", 3, |g, ()| temporary(g)),
+    always("branch", 3, |g, ()| branch(g)),
+    sometimes("flag", 1, |g, ()| flag(g)),
+    sometimes("named-item", 2, |g, ()| named_item(g)).needing(Feature::Lists),
+    sometimes("reassignment", 2, |g, ()| reassignment(g)),
+    sometimes("reduction", 7, |g, ()| g.reduction()),
+    sometimes("recurrence", 5, |g, ()| g.recurrence()),
+    sometimes("store", 9, |g, ()| g.store()).needing(Feature::Lists),
+    sometimes("growth", 6, |g, ()| g.growth()).needing(Feature::Lists),
+    sometimes("loop", 5, |g, ()| g.any_loop()),
+    sometimes("early-exit", 2, |g, ()| g.early_exit()),
+    sometimes("trap", 3, |g, ()| g.trap()),
+    sometimes("runaway", 1, |g, ()| g.runaway()).needing(Feature::While),
+    sometimes("removal", 1, |g, ()| if g.style.removes { g.removal() } else { None })
+        .needing(Feature::Lists),
+    sometimes("corner", 1, |g, ()| g.choices.chance(30).then(|| g.corner())?),
+    always("observation", 1, |g, ()| {
         let value = g.value();
         g.observe(value);
         Some(())
@@ -36,7 +39,9 @@ static STATEMENTS: [Rule<(), ()>; 16] = [
 pub(super) type Family = fn(&mut Generator) -> Option<()>;
 
 /// A loop that does one kind of thing gets a plan of its own, which any other statement would spoil.
-pub(super) const FOCUSES: [Family; 12] = [
+const FOCUSES: [Family; 12] = [
+    |g| g.reduction(),
+    |g| g.recurrence(),
     shared::into_a_cell,
     shared::test_and_set,
     shared::inner_scatter,
@@ -46,10 +51,13 @@ pub(super) const FOCUSES: [Family; 12] = [
     |g| g.stencil(),
     |g| g.crossing(),
     |g| g.crossing(),
-    |g| g.reduction(),
-    |g| g.recurrence(),
     |g| g.growth(),
 ];
+
+/// The families that a case may keep to. Only the first two do without lists.
+pub(super) fn focuses(has_lists: bool) -> &'static [Family] {
+    if has_lists { &FOCUSES } else { &FOCUSES[..2] }
+}
 
 /// The most blocks that are open at once.
 const DEEPEST: usize = 6;

@@ -4,31 +4,32 @@ use lockstep_syntax::Binary::*;
 use lockstep_syntax::{Direction, FieldId, StmtKind, Type};
 
 use super::access::Guarded;
-use super::build::{Num, Range, binary};
 use super::lists::{Item, ListId};
+use super::ranged::{Num, Range};
 use super::scope::{Holds, Role};
 use super::swarm::{Rule, always, sometimes};
 use super::{Generator, dynamic, shared};
+use crate::tree::build::binary;
 
 static STORES: [Rule<(), ()>; 18] = [
-    always(4, |g, ()| plain(g)),
-    sometimes(1, |g, ()| flag(g)),
-    always(4, |g, ()| shared::into_a_cell(g)),
-    sometimes(6, |g, ()| inner_stores(g)),
-    sometimes(3, |g, ()| shared::inner_scatter(g)),
-    sometimes(5, |g, ()| g.stencil()),
-    sometimes(8, |g, ()| aliases(g)),
-    sometimes(2, |g, ()| relaxation(g)),
-    sometimes(5, |g, ()| shared::test_and_set(g)),
-    sometimes(2, |g, ()| cycle(g)),
-    sometimes(2, |g, ()| neighbours(g)),
-    sometimes(2, |g, ()| g.crossing()),
-    sometimes(2, |g, ()| look_alikes(g)),
-    sometimes(3, |g, ()| dynamic::by_cases(g)),
-    sometimes(3, |g, ()| dynamic::through_a_cell(g)),
-    sometimes(5, |g, ()| dynamic::into_own_cell(g)),
-    sometimes(2, |g, ()| dynamic::totals(g)),
-    sometimes(3, |g, ()| dynamic::along_edges(g)),
+    always("plain-store", 4, |g, ()| plain(g)),
+    sometimes("flag-store", 1, |g, ()| flag(g)),
+    always("into-a-cell", 4, |g, ()| shared::into_a_cell(g)),
+    sometimes("inner-stores", 6, |g, ()| inner_stores(g)),
+    sometimes("inner-scatter", 3, |g, ()| shared::inner_scatter(g)),
+    sometimes("stencil", 5, |g, ()| g.stencil()),
+    sometimes("aliases", 8, |g, ()| aliases(g)),
+    sometimes("relaxation", 2, |g, ()| relaxation(g)),
+    sometimes("test-and-set", 5, |g, ()| shared::test_and_set(g)),
+    sometimes("cycle", 2, |g, ()| cycle(g)),
+    sometimes("neighbours", 2, |g, ()| neighbours(g)),
+    sometimes("crossing", 2, |g, ()| g.crossing()),
+    sometimes("look-alikes", 2, |g, ()| look_alikes(g)),
+    sometimes("by-cases", 3, |g, ()| dynamic::by_cases(g)),
+    sometimes("through-a-cell", 3, |g, ()| dynamic::through_a_cell(g)),
+    sometimes("into-own-cell", 5, |g, ()| dynamic::into_own_cell(g)),
+    sometimes("totals", 2, |g, ()| dynamic::totals(g)),
+    sometimes("along-edges", 3, |g, ()| dynamic::along_edges(g)),
 ];
 
 impl Item {

@@ -4,19 +4,21 @@ use lockstep_syntax::Binary::*;
 use lockstep_syntax::{ExprKind, LocalKind, StmtKind, Type, Var, Walk};
 
 use super::Generator;
-use super::build::{Num, Range, binary, not, truth};
 use super::lists::{Item, ListId, Stock, Usage};
+use super::ranged::{Num, Range};
 use super::scope::{Binding, Frame, Holds, Role, Round};
 use super::swarm::{Rule, always, sometimes};
+use crate::generate::Feature;
+use crate::tree::build::{binary, not, truth};
 
 static LOOPS: [Rule<(), ()>; 7] = [
-    always(8, |g, ()| counted(g)),
-    always(5, |g, ()| walk(g)),
-    sometimes(6, |g, ()| ragged(g)),
-    sometimes(2, |g, ()| counting_while(g)),
-    always(7, |g, ()| shrinking_while(g)),
-    sometimes(2, |g, ()| g.queue_loop()),
-    sometimes(1, |g, ()| moving_bound(g)),
+    always("counted", 8, |g, ()| counted(g)),
+    always("walk", 5, |g, ()| walk(g)).needing(Feature::Lists),
+    sometimes("ragged", 6, |g, ()| ragged(g)),
+    sometimes("counting-while", 2, |g, ()| counting_while(g)).needing(Feature::While),
+    always("shrinking-while", 7, |g, ()| shrinking_while(g)).needing(Feature::While),
+    sometimes("queue", 2, |g, ()| g.queue_loop()).needing(Feature::Lists),
+    sometimes("moving-bound", 1, |g, ()| moving_bound(g)),
 ];
 
 /// The most loops that are open at once.

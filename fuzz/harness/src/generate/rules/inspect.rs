@@ -7,9 +7,10 @@
 use lockstep_syntax::{Binary, ExprKind, Fold, StmtKind};
 
 use super::Generator;
-use super::build::{Num, Range, select};
 use super::lists::{Item, ListId, Stock, Usage};
+use super::ranged::{Num, Range, select};
 use super::scope::{Holds, Role};
+use crate::generate::Feature;
 
 impl Generator<'_> {
     /// Walks some of the bags that the last outermost statement changed.
@@ -41,7 +42,7 @@ impl Generator<'_> {
     pub fn inspect_in_views(&mut self) {
         self.lists.leave_handler();
         for list in self.lists.matching(|list| list.stock == Stock::Bag) {
-            if self.is_worth_inspecting(list) {
+            if self.features.has(Feature::Folds) && self.is_worth_inspecting(list) {
                 self.view(|g| {
                     let (walk, frame, item) = g.whole_walk(list);
                     let (_, found) = g.inside(frame, |g| g.looked_up(&item));

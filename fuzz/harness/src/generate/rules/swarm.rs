@@ -4,13 +4,19 @@
 //! uses its few features often enough for them to meet, which an even mix of all of them rarely does.
 
 use super::Generator;
+use crate::generate::Feature;
 
 /// One way to make a `T`. It gives `None` where it does not apply.
 pub(super) struct Rule<A, T> {
+    name: &'static str,
     weight: u32,
     presence: Presence,
-    emit: fn(&mut Generator, A) -> Option<T>,
+    /// The feature of the language without which it is left out.
+    needs: Option<Feature>,
+    emit: Emit<A, T>,
 }
+
+type Emit<A, T> = fn(&mut Generator, A) -> Option<T>;
 
 enum Presence {
     Always,
@@ -18,19 +24,23 @@ enum Presence {
 }
 
 /// A rule that every case may use.
-pub(super) const fn always<A, T>(
-    weight: u32,
-    emit: fn(&mut Generator, A) -> Option<T>,
-) -> Rule<A, T> {
-    Rule { weight, presence: Presence::Always, emit }
+pub(super) const fn always<A, T>(name: &'static str, weight: u32, emit: Emit<A, T>) -> Rule<A, T> {
+    Rule { name, weight, presence: Presence::Always, needs: None, emit }
 }
 
 /// A rule that about half of the cases leave out.
 pub(super) const fn sometimes<A, T>(
+    name: &'static str,
     weight: u32,
-    emit: fn(&mut Generator, A) -> Option<T>,
+    emit: Emit<A, T>,
 ) -> Rule<A, T> {
-    Rule { weight, presence: Presence::Sometimes, emit }
+    Rule { name, weight, presence: Presence::Sometimes, needs: None, emit }
+}
+
+impl<A, T> Rule<A, T> {
+    pub const fn needing(self, feature: Feature) -> Self {
+        Self { needs: Some(feature), ..self }
+    }
 }
 
 /// The case's weights for each table that it has used, by the table's address.
@@ -51,13 +61,22 @@ impl Generator<'_> {
             self.swarm.0.len() - 1
         });
         (0..TRIES).find_map(|_| {
-            let rule = self.choices.weighted(&self.swarm.0[table].1);
-            (rules[rule].emit)(self, argument)
+            let rule = &rules[self.choices.weighted(&self.swarm.0[table].1)];
+            let made = self.allows(rule).then(|| (rule.emit)(self, argument))??;
+            if !self.steps.contains(&rule.name) {
+                self.steps.push(rule.name);
+            }
+            Some(made)
         })
+    }
+
+    fn allows<A, T>(&self, rule: &Rule<A, T>) -> bool {
+        rule.needs.is_none_or(|feature| self.features.has(feature))
     }
 
     fn emphasis<A, T>(&mut self, rule: &Rule<A, T>) -> u32 {
         match rule.presence {
+            _ if !self.allows(rule) => 0,
             Presence::Always => self.choices.one_of(&[1, 1, 2]),
             Presence::Sometimes => self.choices.one_of(&[0, 0, 0, 0, 1, 1, 2, 7]),
         }

@@ -4,8 +4,9 @@ use lockstep_syntax::Binary::*;
 use lockstep_syntax::{Direction, Expr, StmtKind};
 
 use super::Generator;
-use super::build::{Num, Range, not, select};
+use super::ranged::{Num, Range, select};
 use super::scope::{Frame, Holds, Role};
+use crate::tree::build::not;
 
 /// A counter, and the value of it at which something is to fault.
 type Trigger<'a> = (&'a Num, &'a Num);

@@ -4,8 +4,8 @@ use lockstep_syntax::Binary::*;
 use lockstep_syntax::{FieldId, StmtKind, Type};
 
 use super::Generator;
-use super::build::{Num, Range};
 use super::lists::Item;
+use super::ranged::{Num, Range};
 use super::statements::Family;
 use super::stores::short_loop;
 

@@ -4,25 +4,28 @@ use lockstep_syntax::Binary::*;
 use lockstep_syntax::{Direction, End, Expr, ExprKind, FieldId, Type};
 
 use super::Generator;
-use super::build::{Num, Range, binary, node, select};
 use super::lists::{Item, ListId, Stock, Usage};
+use super::ranged::{Num, Range, select};
 use super::scope::Holds;
 use super::swarm::{Rule, always, sometimes};
+use crate::tree::build::{binary, node};
 
 /// Ways to go through slots, before they are fitted to a list.
 static SLOTS: [Rule<(), Num>; 9] = [
-    always(7, |g, ()| {
+    always("counter", 7, |g, ()| {
         let counter = g.counter()?;
         Some(if g.choices.chance(g.style.descents) { counter.reversed() } else { counter })
     }),
-    sometimes(2, |g, ()| Some(g.counter()? + g.uniform(&[0.0, 1.0, 2.0, 3.0]))),
-    sometimes(2, |g, ()| g.counter().map(Num::reversed)),
-    sometimes(2, |g, ()| Some(g.counter()? * g.stride())),
-    sometimes(3, |g, ()| grid(g)),
-    sometimes(1, |g, ()| Some(g.uniform(&[0.0, 1.0, 2.0, 5.0]))),
-    sometimes(2, |g, ()| Some(g.counter()? % g.choices.between(2, 9))),
-    sometimes(1, |g, ()| Some(g.counter()? / g.choices.between(2, 4))),
-    sometimes(4, |g, ()| g.nested(|g| g.number(1))),
+    sometimes("counter-plus-offset", 2, |g, ()| {
+        Some(g.counter()? + g.uniform(&[0.0, 1.0, 2.0, 3.0]))
+    }),
+    sometimes("counter-reversed", 2, |g, ()| g.counter().map(Num::reversed)),
+    sometimes("counter-strided", 2, |g, ()| Some(g.counter()? * g.stride())),
+    sometimes("grid", 3, |g, ()| grid(g)),
+    sometimes("one-slot", 1, |g, ()| Some(g.uniform(&[0.0, 1.0, 2.0, 5.0]))),
+    sometimes("few-slots", 2, |g, ()| Some(g.counter()? % g.choices.between(2, 9))),
+    sometimes("repeated-slot", 1, |g, ()| Some(g.counter()? / g.choices.between(2, 4))),
+    sometimes("any-slot", 4, |g, ()| g.nested(|g| g.number(1))),
 ];
 
 /// An item that is there whenever its guard holds.

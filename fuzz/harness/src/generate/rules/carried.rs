@@ -4,37 +4,39 @@ use lockstep_syntax::Binary::{self, *};
 use lockstep_syntax::{StmtKind, Value};
 
 use super::Generator;
-use super::build::{Num, Range, binary, not, select};
 use super::lists::Stock;
+use super::ranged::{Num, Range, select};
 use super::scope::{Binding, Holds, Role};
 use super::swarm::{Rule, always, sometimes};
+use crate::generate::Feature;
+use crate::tree::build::{binary, not};
 
 static REDUCTIONS: [Rule<(), ()>; 9] = [
-    always(4, |g, ()| sum(g)),
-    sometimes(2, |g, ()| uniform_sum(g)),
-    always(4, |g, ()| extreme(g)),
-    sometimes(2, |g, ()| extreme_with_its_place(g)),
-    sometimes(1, |g, ()| product(g)),
-    sometimes(2, |g, ()| modular_sum(g, false)),
-    always(2, |g, ()| last_match(g)),
-    sometimes(1, |g, ()| any_or_all(g)),
-    sometimes(1, |g, ()| last_item(g)),
+    always("sum", 4, |g, ()| sum(g)),
+    sometimes("uniform-sum", 2, |g, ()| uniform_sum(g)),
+    always("extreme", 4, |g, ()| extreme(g)),
+    sometimes("extreme-with-its-place", 2, |g, ()| extreme_with_its_place(g)),
+    sometimes("product", 1, |g, ()| product(g)),
+    sometimes("modular-sum", 2, |g, ()| modular_sum(g, false)),
+    always("last-match", 2, |g, ()| last_match(g)),
+    sometimes("any-or-all", 1, |g, ()| any_or_all(g)),
+    sometimes("last-item", 1, |g, ()| last_item(g)).needing(Feature::Lists),
 ];
 
 static RECURRENCES: [Rule<(), ()>; 10] = [
-    always(2, |g, ()| counter(g)),
-    sometimes(4, |g, ()| {
+    always("carried-counter", 2, |g, ()| counter(g)),
+    sometimes("congruence", 4, |g, ()| {
         g.congruential();
         Some(())
     }),
-    sometimes(3, |g, ()| running_value(g)),
-    sometimes(3, |g, ()| delay_chain(g)),
-    sometimes(1, |g, ()| second_order(g)),
-    sometimes(2, |g, ()| swap(g)),
-    sometimes(5, |g, ()| chain(g)),
-    sometimes(3, |g, ()| bounded_sum(g)),
-    sometimes(1, |g, ()| toggle(g)),
-    sometimes(2, |g, ()| modular_sum(g, true)),
+    sometimes("running-value", 3, |g, ()| running_value(g)),
+    sometimes("delay-chain", 3, |g, ()| delay_chain(g)),
+    sometimes("second-order", 1, |g, ()| second_order(g)),
+    sometimes("swap", 2, |g, ()| swap(g)),
+    sometimes("chain", 5, |g, ()| chain(g)),
+    sometimes("bounded-sum", 3, |g, ()| bounded_sum(g)),
+    sometimes("toggle", 1, |g, ()| toggle(g)),
+    sometimes("running-modular-sum", 2, |g, ()| modular_sum(g, true)),
 ];
 
 /// Multipliers, increments and moduli. The later ones pass 2^53, where a jump ahead is not exact.
@@ -240,7 +242,7 @@ fn any_or_all(g: &mut Generator) -> Option<()> {
     let seen = g.carried(Value::Bool(first), Holds::Bool, Role::Result);
     let rare = g.rare_test();
     if g.choices.chance(40) {
-        g.when(rare, |g| g.emit(StmtKind::Assign(seen.var, super::build::truth(!first))));
+        g.when(rare, |g| g.emit(StmtKind::Assign(seen.var, crate::tree::build::truth(!first))));
     } else {
         let (a, b) = g.choices.either_way(seen.expr(), if first { not(rare) } else { rare });
         g.emit(StmtKind::Assign(seen.var, binary(op, a, b)));

@@ -1,11 +1,13 @@
-//! Builds tree nodes, with an estimate of each number's range.
+//! Expressions of type number, each with an estimate of its range.
 //!
 //! The ranges let the rules keep most indices in bounds and most divisors away from zero. They are
 //! only estimates: a wrong one makes a case fault, and a faulting case is as valid as any other.
 
 use std::ops::{Add, Div, Mul, Neg, Rem, Sub};
 
-use lockstep_syntax::{Binary, Expr, ExprKind, Span, Stmt, StmtKind, Unary, Value};
+use lockstep_syntax::{Binary, Expr, ExprKind, Unary, Value};
+
+use crate::tree::build::{binary, node};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Range {
@@ -83,26 +85,6 @@ impl Range {
 pub(super) struct Num {
     pub expr: Expr,
     pub range: Range,
-}
-
-pub(super) fn node(kind: ExprKind) -> Expr {
-    Expr { kind, span: Span::default() }
-}
-
-pub(super) fn stmt(kind: StmtKind) -> Stmt {
-    Stmt { kind, span: Span::default() }
-}
-
-pub(super) fn binary(op: Binary, a: Expr, b: Expr) -> Expr {
-    node(ExprKind::Binary(op, Box::new(a), Box::new(b)))
-}
-
-pub(super) fn not(test: Expr) -> Expr {
-    node(ExprKind::Unary(Unary::Not, Box::new(test)))
-}
-
-pub(super) fn truth(value: bool) -> Expr {
-    node(ExprKind::Constant(Value::Bool(value)))
 }
 
 /// `if test { a } else { b }`

@@ -1,0 +1,190 @@
+//! Edits of when statements run: under which tests, in what order and how often.
+
+use lockstep_syntax::Binary::*;
+use lockstep_syntax::{
+    Block, Direction, End, ExprKind, Stmt, StmtKind, Type, Unary, Value, Var, Walk,
+};
+
+use super::site::Site;
+use super::values;
+use crate::tree::build::*;
+use crate::tree::{self, StmtSite};
+
+/// Edits the block that holds the site, given the site's place in it.
+fn edit_block(site: &mut Site, edit: impl FnOnce(&mut Block, usize) -> Option<()>) -> Option<()> {
+    let (at, mut edit, mut outcome) = (site.at.stmt.span, Some(edit), None);
+    tree::edit_blocks(&mut site.new.program, site.at.input, |block| {
+        if let Some(place) = block.iter().position(|stmt| stmt.span == at)
+            && let Some(edit) = edit.take()
+        {
+            outcome = edit(block, place);
+        }
+    });
+    outcome
+}
+
+/// Replaces the statement, or the rest of its block if that needs its `let`, by what `wrap` makes of it.
+fn enclose(site: &mut Site, wrap: impl FnOnce(Block) -> Stmt) -> Option<()> {
+    let takes_rest = tree::declared_by(site.at.stmt).is_some() || site.choices.chance(20);
+    edit_block(site, |block, place| {
+        let end = if takes_rest { block.len() } else { place + 1 };
+        let inner = block.drain(place..end).collect();
+        block.insert(place, wrap(inner));
+        Some(())
+    })
+}
+
+/// Moves a statement under a new `if`. An `if` may leave its own test outside, in a `let`.
+pub(super) fn mask(site: &mut Site) -> Option<()> {
+    site.at.inside?;
+    let test = site.test();
+    if let StmtKind::If(own, ..) = &site.at.stmt.kind
+        && site.choices.chance(50)
+    {
+        let parts = tree::descendants(own).into_iter();
+        let part = site.choices.any_of(parts.filter(|it| site.scope.type_of(it) == Type::Bool))?;
+        let name = site.new_local(Type::Bool);
+        site.replace(vec![
+            bind(name, node(part.kind.clone())),
+            when(test, vec![site.at.stmt.clone()]),
+        ]);
+        site.replace_expr(part, &local(name));
+        return Some(());
+    }
+    enclose(site, |inner| when(test, inner))
+}
+
+/// Moves a statement out of the `if` or the inner loop that it is in.
+pub(super) fn unmask(site: &mut Site) -> Option<()> {
+    let outer = StmtSite { stmt: site.around.last().filter(|_| site.around.len() > 1)?, ..site.at };
+    let (moved, mut rest) = (site.at.stmt.clone(), outer.stmt.clone());
+    rest.blocks_mut().for_each(|block| block.retain(|stmt| stmt.span != moved.span));
+    let (first, second) = site.choices.either_way(moved, rest);
+    tree::replace_stmt(&mut site.new.program, outer, vec![first, second]);
+    Some(())
+}
+
+/// Names a part of the statement with a `let` some statements earlier, or in a block further out.
+pub(super) fn hoist(site: &mut Site) -> Option<()> {
+    let is_worth = |kind: &ExprKind| !matches!(kind, ExprKind::Constant(_) | ExprKind::Param(_));
+    let parts = site.own_exprs().into_iter().filter(|part| is_worth(&part.kind));
+    let part = site.choices.any_of(parts)?;
+    let at = site.at.stmt.span;
+    let is_earlier = |other: &&StmtSite| {
+        // The site stays in the scope of a `let` before `other` if their block or an outer one has it.
+        let (around, visible) = tree::surroundings(&site.old.program, **other);
+        let shares_block = around.last().is_none_or(|outer| {
+            let has =
+                |block: &Block, span| block.iter().any(|stmt| stmt.span.range().contains(span));
+            let starts = [at, other.stmt.span].map(|span| span.start as usize);
+            outer.blocks().any(|block| starts.iter().all(|start| has(block, start)))
+        });
+        other.stmt.span.start <= at.start && shares_block && tree::is_closed(part, &visible)
+    };
+    let earlier: Vec<_> = site.neighbours.iter().filter(is_earlier).collect();
+    let before = *site.choices.any_of(earlier)?;
+    let name = site.new_local(site.scope.type_of(part));
+    site.replace_expr(part, &local(name));
+    site.at = before;
+    edit_block(site, |block, place| {
+        block.insert(place, bind(name, part.clone()));
+        Some(())
+    })
+}
+
+/// Exchanges the statement with another of its block.
+pub(super) fn swap(site: &mut Site) -> Option<()> {
+    let distance = site.choices.one_of(&[1, 1, 1, 2]);
+    edit_block(site, |block, place| {
+        let other = place.checked_sub(distance).or(Some(place + distance));
+        block.get(other?)?;
+        block.swap(place, other?);
+        Some(())
+    })
+}
+
+/// Writes the statement twice, mostly with one part changed.
+pub(super) fn repeat_varied(site: &mut Site) -> Option<()> {
+    site.choose_side();
+    let mut copy = Some(site.at.stmt.clone()).filter(|it| tree::declared_by(it).is_none())?;
+    if site.choices.chance(75) {
+        let root = site.choices.any_of(copy.exprs_mut())?;
+        values::vary(site, root)?;
+    }
+    site.put(copy);
+    Some(())
+}
+
+pub(super) fn drop(site: &mut Site) -> Option<()> {
+    site.at.inside?;
+    site.replace(Vec::new());
+    Some(())
+}
+
+/// Ends the loop or the event in some later round, so that a batch's effects must be taken back.
+pub(super) fn leave(site: &mut Site) -> Option<()> {
+    site.choose_side();
+    site.at.inside?;
+    // A test of what the loop has changed cannot be made before the changes.
+    let mut seen = unary(Unary::Floor, site.value());
+    if let Some(counter) = site.counter() {
+        seen = binary(Add, seen, counter);
+    }
+    let period = site.choices.one_of(&[5, 7, 11, 13, 29]);
+    let now =
+        binary(Equal, binary(Remainder, seen, number(period)), number(site.choices.below(period)));
+    let exit = match site.choices.chance(25) {
+        true => stmt(StmtKind::Require(not(now))),
+        false => when(now, vec![stmt(StmtKind::Break)]),
+    };
+    site.put(exit);
+    Some(())
+}
+
+/// Runs the statement a few times over, in a loop of its own.
+pub(super) fn nest(site: &mut Site) -> Option<()> {
+    let times = number(site.choices.between(2, 3));
+    let times = match (site.choices.below(3), times.kind.clone()) {
+        (0, _) => times,
+        // The same in every lane, but not known at load.
+        (1, ExprKind::Constant(value @ Value::Number(_))) => {
+            let state =
+                tree::new_state(&mut site.new.program, lockstep_syntax::StateKind::Scalar(value));
+            node(ExprKind::Var(Var::State(state)))
+        }
+        _ => site.slot(4),
+    };
+    let counter = site.new_local(Type::Number);
+    enclose(site, |inner| repeat(counter, times, inner))
+}
+
+/// Puts in one round of another loop of the handler, at this loop's counter.
+pub(super) fn splice(site: &mut Site) -> Option<()> {
+    site.choose_side();
+    let (own, counter) = (site.neighbours[0].stmt.span, site.counter()?);
+    let others = tree::stmts(&site.old.program).into_iter().filter(|other| {
+        other.input == site.at.input && other.inside.is_none() && other.stmt.span != own
+    });
+    let other = site.choices.any_of(others.filter(|it| tree::round_variable(it.stmt).is_some()))?;
+    let (variable, value, body) = match &other.stmt.kind {
+        StmtKind::Count(variable, _, _, body) => (variable, counter, body),
+        StmtKind::Walk(Walk { local, list, .. }, body) => {
+            (local, step(Direction::On, end(*list, End::First), counter), body)
+        }
+        _ => return None,
+    };
+    // The loops may have given their locals the same names.
+    for declared in tree::stmts(&site.old.program).iter().filter(|it| it.input == site.at.input) {
+        if other.stmt.span.range().contains(&declared.stmt.span.range().start)
+            && let Some(id) =
+                tree::declared_by(declared.stmt).or(tree::round_variable(declared.stmt))
+        {
+            let name = tree::new_name(&site.new.program, "held");
+            tree::handler(&mut site.new.program, site.at.input).locals[id.index()].name = name;
+        }
+    }
+    let round = std::iter::once(bind(*variable, value)).chain(body.iter().cloned()).collect();
+    let test = if site.choices.chance(30) { site.test() } else { truth(true) };
+    site.put(when(test, round));
+    Some(())
+}

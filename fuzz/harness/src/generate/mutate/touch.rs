@@ -1,0 +1,91 @@
+//! New statements that touch the same variable, cell or list as their neighbours.
+
+use lockstep_syntax::Binary::*;
+use lockstep_syntax::{End, Expr, FieldId, ListRef, Stmt, StmtKind, Type};
+
+use super::site::{Place, Site};
+use crate::tree;
+use crate::tree::build::*;
+
+/// Writes to a place that the loop uses, which breaks what an idiom assumes of it.
+pub(super) fn write_beside(site: &mut Site) -> Option<()> {
+    site.choose_side();
+    let (place, value) = (site.place()?, site.value());
+    let update = update(site, &place, value);
+    put_maybe_masked(site, update, 45);
+    Some(())
+}
+
+/// Feeds one of the loop's values to a new idiom, so that two rewrites meet on it.
+pub(super) fn read_beside(site: &mut Site) -> Option<()> {
+    site.choose_side();
+    let value = site.value();
+    let new = match site.choices.weighted(&[4, 4, 3, 2, 1]) {
+        0 => {
+            let place = Place::Var(site.new_variable());
+            update(site, &place, value)
+        }
+        1 => {
+            let place = Place::Cell(index(site.new_table(1, 1), number(0)), FieldId(0));
+            update(site, &place, value)
+        }
+        2 => {
+            let cells = site.choices.between(2, 5);
+            let place = Place::Cell(index(site.new_table(1, cells), site.slot(cells)), FieldId(0));
+            update(site, &place, value)
+        }
+        3 => insert(tree::new_list(&mut site.new.program, 1, None), vec![(FieldId(0), value)]),
+        _ => {
+            let set = tree::new_list(&mut site.new.program, 1, Some(0));
+            when(not(has(set, value.clone())), vec![insert(set, vec![(FieldId(0), value)])])
+        }
+    };
+    put_maybe_masked(site, new, 20);
+    Some(())
+}
+
+/// Adds an item to a list that the loop uses, or takes one out.
+pub(super) fn grow_beside(site: &mut Site) -> Option<()> {
+    site.choose_side();
+    let lists = site.lists().into_iter().filter(|list| !matches!(list, ListRef::Rows(_)));
+    let list = site.choices.any_of(lists)?;
+    let new = if site.choices.chance(15) {
+        let item = end(list, site.choices.one_of(&[End::First, End::Last]));
+        when(binary(Greater, count(list), number(2)), vec![stmt(StmtKind::Remove(list, item))])
+    } else {
+        let key = site.scope.list_type(list).key;
+        let numbers = (site.scope.record(list).fields.iter().zip(0..))
+            .filter(|(field, _)| field.default.ty() == Type::Number)
+            .map(|(_, name)| FieldId(name));
+        let (name, value) = (key.or(site.choices.any_of(numbers))?, site.value());
+        let new = insert(list, vec![(name, value.clone())]);
+        if key.is_some() { when(not(has(list, value)), vec![new]) } else { new }
+    };
+    put_maybe_masked(site, new, 50);
+    Some(())
+}
+
+/// One of the ways in which programs fold a value into a place.
+fn update(site: &mut Site, place: &Place, value: Expr) -> Stmt {
+    match site.choices.weighted(&[3, 5, 4, 1]) {
+        0 => place.write(value),
+        1 => {
+            let op = site.choices.one_of(&[Add, Add, Add, Subtract, Min, Max]);
+            let (a, b) = site.choices.either_way(place.read(), value);
+            place.write(binary(op, a, b))
+        }
+        2 => {
+            let op = site.choices.one_of(&[Less, Greater, Less, Greater, LessEqual, GreaterEqual]);
+            when(binary(op, value.clone(), place.read()), vec![place.write(value)])
+        }
+        _ => {
+            let scaled = binary(Multiply, place.read(), number(site.choices.one_of(&[1, 3, 31])));
+            place.write(binary(Remainder, binary(Add, scaled, value), number(1009)))
+        }
+    }
+}
+
+fn put_maybe_masked(site: &mut Site, new: Stmt, percent: u32) {
+    let new = if site.choices.chance(percent) { when(site.test(), vec![new]) } else { new };
+    site.put(new);
+}
