@@ -3,50 +3,16 @@
 //! A round that leaves the batched loop, by `break`, a failed test or a fault, is kept out of the
 //! batch by a guard, and runs by itself afterwards. So the graph holds only what the other rounds do.
 
-use lockstep_syntax::{
-    Binary, Block, Expr, ExprKind, ListRef, Span, Stmt, StmtKind, Unary, Var, deep,
-};
+use lockstep_syntax::{Binary, Block, Expr, ExprKind, Span, Stmt, StmtKind, Unary, Var, deep};
 use rustc_hash::FxHashMap;
 
-use super::graph::{ALL, Args, Graph, LevelId, MaskId, NodeId, ONE, TOP};
+use super::graph::{ALL, Args, Carry, Graph, LevelId, MaskId, NodeId, ONE, TOP, Variable};
 use super::op::{Arith, Compare, Input, Op};
 use super::survey::{Survey, always_breaks};
 use super::unroll::Unrolling;
 use super::{Refusal, Root};
 use crate::names::{Body, ColumnId, Folding, Head, ListId, Loop, Names};
 use crate::probe::{Bug, Mark, Probe};
-
-/// Something that a round may assign.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Variable {
-    Named(Var),
-    /// The count of a list that the loop grows.
-    Count(ListRef),
-    /// What a round leaves in the cell that it stores to.
-    Cell,
-    /// The innermost fold's result so far.
-    Total,
-    /// Whether the innermost fold has had a value.
-    Seen,
-}
-
-impl Variable {
-    /// Whether a batch must write its last value back. A list keeps its own count and cells.
-    pub fn has_register(self) -> bool {
-        !matches!(self, Self::Count(_) | Self::Cell)
-    }
-}
-
-/// A variable from outside that the loop assigns.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Carry {
-    pub variable: Variable,
-    /// Its value as the batch opens.
-    pub first: NodeId,
-    /// Its value as a round begins, and as the round ends.
-    pub start: NodeId,
-    pub end: NodeId,
-}
 
 /// What a store or an insert makes stale.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -55,21 +21,11 @@ pub(super) enum Memory {
     Keys(ListId),
 }
 
-/// A store that comes after a load of the same cells.
-#[derive(Clone, Copy)]
-pub(super) struct Update {
-    pub store: NodeId,
-    pub load: NodeId,
-    /// For `if e > cell { cell = e }`, the `max` that it could store whatever the test's outcome.
-    pub extreme: Option<(Arith, [NodeId; 2])>,
-}
-
 /// A loop's graph as its statements give it.
 #[derive(Clone)]
 pub(super) struct Built {
     pub graph: Graph,
-    pub carries: Vec<Carry>,
-    pub updates: Vec<Update>,
+
     /// Whether a guard holds the loop to the items that a growing list already has.
     pub follows_a_queue: bool,
     pub unrolled: Vec<Span>,
@@ -97,7 +53,7 @@ pub(super) struct Builder<'a, P> {
     /// For each exit of the innermost loop, the variables' values there.
     pub exit_values: Vec<Vec<NodeId>>,
     pub unrolling: Unrolling,
-    pub updates: Vec<Update>,
+
     follows_a_queue: bool,
 }
 
@@ -121,7 +77,7 @@ pub(super) fn build<'a, P: Probe>(
         latest_version: 0,
         exit_values: Vec::new(),
         unrolling: Unrolling::new(may_unroll),
-        updates: Vec::new(),
+
         follows_a_queue: false,
     };
     let named = survey
@@ -162,8 +118,9 @@ pub(super) fn build<'a, P: Probe>(
             false
         }
     });
-    let Builder { graph, updates, follows_a_queue, unrolling, .. } = builder;
-    Ok(Built { graph, carries, updates, follows_a_queue, unrolled: unrolling.loops })
+    builder.graph.carries = carries;
+    let Builder { graph, follows_a_queue, unrolling, .. } = builder;
+    Ok(Built { graph, follows_a_queue, unrolled: unrolling.loops })
 }
 
 impl<'a, P: Probe> Builder<'a, P> {

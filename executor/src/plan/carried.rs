@@ -6,8 +6,7 @@
 
 use lockstep_syntax::Var;
 
-use super::build::{Carry, Variable};
-use super::graph::{ALL, Args, Graph, Node, NodeId, ONE, PerNode, TOP, ZERO};
+use super::graph::{ALL, Args, Carry, Graph, Node, NodeId, ONE, PerNode, TOP, Variable, ZERO};
 use super::kinds::Linear;
 use super::op::{Arith, Combine, Family, Id, Input, Op, Sequence};
 use super::steps::{Step, Steps, common_mask, encode};
@@ -29,8 +28,7 @@ pub(super) struct Carried {
 struct Resolver<'a, P> {
     graph: &'a mut Graph,
     probe: &'a mut P,
-    /// The variables that have no way yet.
-    open: Vec<Carry>,
+
     done: Carried,
 }
 
@@ -43,11 +41,12 @@ fn is_read(graph: &Graph, count: Carry) -> bool {
 /// Resolves the variables that every round moves by a constant, whose keys are then on lines.
 pub(super) fn resolve_counters(
     graph: &mut Graph,
-    carries: &mut Vec<Carry>,
+
     probe: &mut impl Probe,
 ) -> Result<Carried, Refusal> {
-    let mut resolver = Resolver { graph, probe, open: carries.clone(), done: Carried::default() };
-    for &carry in &*carries {
+    let mut resolver = Resolver { graph, probe, done: Carried::default() };
+    for start in resolver.starts() {
+        let Some(carry) = resolver.open(start) else { continue };
         let graph = &*resolver.graph;
         let steps =
             [Arith::Add, Arith::Subtract].map(|op| graph.operands(carry.end, Op::Arith(op)));
@@ -63,34 +62,45 @@ pub(super) fn resolve_counters(
             resolver.recur(carry)?;
         }
     }
-    *carries = resolver.open;
+
     Ok(resolver.done)
 }
 
 pub(super) fn resolve(
     graph: &mut Graph,
-    carries: Vec<Carry>,
+
     done: Carried,
     probe: &mut impl Probe,
 ) -> Result<Carried, Refusal> {
-    let mut resolver = Resolver { graph, probe, open: carries.clone(), done };
-    for carry in carries {
-        if resolver.reduce(carry) {
-            resolver.open.retain(|open| open.start != carry.start);
+    let mut resolver = Resolver { graph, probe, done };
+    for start in resolver.starts() {
+        if resolver.open(start).is_some_and(|carry| resolver.reduce(carry)) {
+            resolver.graph.carries.retain(|open| open.start != start);
         }
     }
     loop {
         let live = resolver.live();
         let is_due = |carry: &&Carry| live[carry.start] || carry.variable.has_register();
-        let Some(&carry) = resolver.open.iter().find(is_due) else { return Ok(resolver.done) };
+        let Some(&carry) = resolver.graph.carries.iter().find(is_due) else {
+            return Ok(resolver.done);
+        };
         resolver.recur(carry)?;
     }
 }
 
 impl<P: Probe> Resolver<'_, P> {
+    /// The open variables, by the nodes that name them whatever is rewritten meanwhile.
+    fn starts(&self) -> Vec<NodeId> {
+        self.graph.carries.iter().map(|carry| carry.start).collect()
+    }
+
+    fn open(&self, start: NodeId) -> Option<Carry> {
+        self.graph.carries.iter().copied().find(|carry| carry.start == start)
+    }
+
     /// The variables' last values that are still to be written back.
     fn wanted(&self) -> impl Iterator<Item = &Carry> {
-        self.open.iter().filter(|carry| carry.variable.has_register())
+        self.graph.carries.iter().filter(|carry| carry.variable.has_register())
     }
 
     fn live(&self) -> PerNode<bool> {
@@ -158,7 +168,7 @@ impl<P: Probe> Resolver<'_, P> {
 
     /// Ends a variable's turn: it keeps what the last lane has in `last`.
     fn write_back(&mut self, carry: Carry, role: Role, last: NodeId) {
-        self.open.retain(|open| open.start != carry.start);
+        self.graph.carries.retain(|open| open.start != carry.start);
         if let Some(var) = self.enrol(carry, role) {
             let step = Step { combine: Combine::TAKE, operand: last, mask: ALL, node: carry.start };
             self.add_reduction(var, &[step], Sequence::InOrder);
@@ -170,7 +180,8 @@ impl<P: Probe> Resolver<'_, P> {
     fn cycle(&self, carry: Carry) -> (Vec<NodeId>, PerNode<bool>) {
         let graph = &*self.graph;
         let edges = |node: NodeId| {
-            let end = self.open.iter().find(|open| open.start == node).map(|open| open.end);
+            let end =
+                self.graph.carries.iter().find(|open| open.start == node).map(|open| open.end);
             graph[node].args.iter().copied().chain([graph[graph[node].mask].node]).chain(end)
         };
         let before = graph.reach([carry.end], |node, found| found.extend(edges(node)));
@@ -190,7 +201,7 @@ impl<P: Probe> Resolver<'_, P> {
             return Ok(());
         }
         let members: Vec<_> =
-            self.open.iter().copied().filter(|open| cycle.contains(&open.start)).collect();
+            self.graph.carries.iter().copied().filter(|open| cycle.contains(&open.start)).collect();
         let starts: Vec<_> = members.iter().map(|member| member.start).collect();
         let derived = self.graph.computed_from(&starts);
 
@@ -231,11 +242,7 @@ impl<P: Probe> Resolver<'_, P> {
         if let Some(steps) = steps.flatten() {
             if steps.list.is_empty() {
                 self.graph.substitute(carry.start, carry.first);
-                self.open.retain(|open| open.start != carry.start);
-                self.open
-                    .iter_mut()
-                    .filter(|open| open.end == carry.start)
-                    .for_each(|open| open.end = carry.first);
+                self.graph.carries.retain(|open| open.start != carry.start);
                 return Ok(());
             }
             if steps.list.iter().all(|step| !derived[self.graph[step.mask].node]) {
@@ -259,7 +266,7 @@ impl<P: Probe> Resolver<'_, P> {
             self.graph.add_beside(carry.end, Op::Guard, &[assigned], ALL);
             self.graph[carry.start].op = self.graph[carry.first].op;
             self.done.roles.push((var, Role::Steady));
-            self.open.retain(|open| open.start != carry.start);
+            self.graph.carries.retain(|open| open.start != carry.start);
             return Ok(());
         }
         Err(Refusal { at: self.graph[members[0].start].at, why })

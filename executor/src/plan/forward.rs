@@ -4,8 +4,7 @@
 //! variable can hand that on instead, and is then a recurrence like any other. The linear forms
 //! only suggest this; each batch checks that the keys really are that many rounds apart.
 
-use super::build::{Carry, Update, Variable};
-use super::graph::{ALL, Graph, NodeId, PerNode, TOP};
+use super::graph::{ALL, Carry, Graph, NodeId, PerNode, TOP, Variable};
 use super::kinds::{Linear, kinds};
 use super::op::{Kind, Op};
 use crate::loaded::sorted_set;
@@ -22,12 +21,7 @@ struct Candidate {
     loads: Vec<(NodeId, u8)>,
 }
 
-pub(super) fn forward(
-    graph: &mut Graph,
-    carries: &mut Vec<Carry>,
-    updates: &mut Vec<Update>,
-    probe: &mut impl Probe,
-) {
+pub(super) fn forward(graph: &mut Graph, probe: &mut impl Probe) {
     let stores = graph.nodes.iter().filter(|node| matches!(node.op, Op::Store(_)));
     let is_loaded = |&column: &ColumnId| graph.nodes.iter().any(|node| node.op == Op::Load(column));
     let columns =
@@ -46,8 +40,8 @@ pub(super) fn forward(
     let chained: Vec<_> = candidates.iter().map(is_chained).collect();
     for (candidate, _) in candidates.iter().zip(chained).filter(|&(_, is_chained)| is_chained) {
         probe.mark(Mark::PlanForward);
-        hand_on(graph, candidate, carries, probe);
-        updates.retain(|update| !candidate.stores.contains(&update.store));
+        hand_on(graph, candidate, probe);
+        graph.updates.retain(|update| !candidate.stores.contains(&update.store));
     }
 }
 
@@ -128,18 +122,7 @@ fn joined(graph: &mut Graph, stores: &[NodeId], probe: &mut impl Probe) -> Vec<N
     left
 }
 
-/// Has a variable's start take the place of a load.
-pub(super) fn stand_in(graph: &mut Graph, carries: &mut [Carry], load: NodeId, start: NodeId) {
-    graph.substitute(load, start);
-    carries.iter_mut().filter(|carry| carry.end == load).for_each(|carry| carry.end = start);
-}
-
-fn hand_on(
-    graph: &mut Graph,
-    candidate: &Candidate,
-    carries: &mut Vec<Carry>,
-    probe: &mut impl Probe,
-) {
+fn hand_on(graph: &mut Graph, candidate: &Candidate, probe: &mut impl Probe) {
     let Candidate { column, stores, loads } = candidate;
     let rows = graph[stores[0]].args[0];
     let key = unmasked_key(graph, rows);
@@ -171,9 +154,9 @@ fn hand_on(
         let (first, start) =
             (before(graph, Op::Load(*column), &[earlier_row]), before(graph, Op::Start, &[]));
         graph[start].at = graph[stores[0]].at;
-        carries.push(Carry { variable: Variable::Cell, first, start, end });
+        graph.carries.push(Carry { variable: Variable::Cell, first, start, end });
         for &(load, _) in loads.iter().filter(|&&(_, distance)| distance == rounds) {
-            stand_in(graph, carries, load, start);
+            graph.substitute(load, start);
         }
         end = start;
     }

@@ -3,11 +3,11 @@
 //! Masks form a tree. A node is used only under its own mask or one below it, or by a select that
 //! takes it only there.
 
-use lockstep_syntax::Span;
+use lockstep_syntax::{ListRef, Span, Var};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::op::{Combine, Id, Input, Logic, Op};
+use super::op::{Arith, Combine, Id, Input, Logic, Op};
 use crate::names::ListId;
 
 macro_rules! ids {
@@ -105,12 +105,57 @@ impl Level {
     }
 }
 
+/// Something that a round may assign.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Variable {
+    Named(Var),
+    /// The count of a list that the loop grows.
+    Count(ListRef),
+    /// What a round leaves in the cell that it stores to.
+    Cell,
+    /// The innermost fold's result so far.
+    Total,
+    /// Whether the innermost fold has had a value.
+    Seen,
+}
+
+impl Variable {
+    /// Whether a batch must write its last value back. A list keeps its own count and cells.
+    pub fn has_register(self) -> bool {
+        !matches!(self, Self::Count(_) | Self::Cell)
+    }
+}
+
+/// A variable from outside that the loop assigns.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Carry {
+    pub variable: Variable,
+    /// Its value as the batch opens.
+    pub first: NodeId,
+    /// Its value as a round begins, and as the round ends.
+    pub start: NodeId,
+    pub end: NodeId,
+}
+
+/// A store that comes after a load of the same cells.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Update {
+    pub store: NodeId,
+    pub load: NodeId,
+    /// For `if e > cell { cell = e }`, the `max` that it could store whatever the test's outcome.
+    pub extreme: Option<(Arith, [NodeId; 2])>,
+}
+
+/// Every node id that outlives a rewrite is kept in here, where [`Graph::substitute`] can find it.
 #[derive(Clone, Debug)]
 pub(super) struct Graph {
     pub nodes: Vec<Node>,
     pub masks: Vec<Mask>,
     pub levels: Vec<Level>,
     pub steps: Vec<Box<[Combine]>>,
+    /// The variables that have no way to run in lanes yet.
+    pub carries: Vec<Carry>,
+    pub updates: Vec<Update>,
     narrowed: FxHashMap<(MaskId, NodeId, bool), MaskId>,
 }
 
@@ -121,6 +166,8 @@ impl Graph {
             masks: vec![Mask { parent: ALL, test: None, node: ONE, level: TOP, is_rest: true }],
             levels: Vec::new(),
             steps: Vec::new(),
+            carries: Vec::new(),
+            updates: Vec::new(),
             narrowed: FxHashMap::default(),
         };
         graph.add_level(TOP, ALL);
@@ -174,7 +221,15 @@ impl Graph {
             .masks
             .iter_mut()
             .flat_map(|mask| [Some(&mut mask.node), mask.test.as_mut().map(|test| &mut test.0)]);
-        args.chain(masks.flatten()).filter(|node| **node == old).for_each(|node| *node = new);
+        let carried = self.carries.iter_mut().flat_map(|carry| [&mut carry.first, &mut carry.end]);
+        let extremes = self.updates.iter_mut().flat_map(|update| &mut update.extreme);
+        let uses = args.chain(masks.flatten()).chain(carried);
+        let uses = uses.chain(extremes.flat_map(|(_, operands)| operands));
+        uses.filter(|node| **node == old).for_each(|node| *node = new);
+        let renamed = |((parent, test, outcome), mask)| {
+            ((parent, if test == old { new } else { test }, outcome), mask)
+        };
+        self.narrowed = self.narrowed.drain().map(renamed).collect();
     }
 
     pub fn ids(&self) -> impl DoubleEndedIterator<Item = NodeId> + Clone + use<> {

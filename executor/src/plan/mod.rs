@@ -131,7 +131,7 @@ pub(crate) fn plan(
 }
 
 fn finish(
-    Built { mut graph, mut carries, mut updates, follows_a_queue, unrolled }: Built,
+    Built { mut graph, follows_a_queue, unrolled }: Built,
     root: Root,
     around: &Surroundings,
     survey: &Survey,
@@ -142,15 +142,15 @@ fn finish(
     let graph = &mut graph;
     let (mut counters, mut has_guessed) = (Default::default(), false);
     if ambition != Ambition::ProgramOrder {
-        let tails = appended::tails(graph, &carries, survey, around);
-        counters = carried::resolve_counters(graph, &mut carries, probe)?;
-        promote::promote(graph, &mut updates, probe);
-        forward::forward(graph, &mut carries, &mut updates, probe);
+        let tails = appended::tails(graph, survey, around);
+        counters = carried::resolve_counters(graph, probe)?;
+        promote::promote(graph, probe);
+        forward::forward(graph, probe);
         for tail in tails {
-            has_guessed |= tail.hand_on(graph, &mut carries, ambition == Ambition::Reorder, probe);
+            has_guessed |= tail.hand_on(graph, ambition == Ambition::Reorder, probe);
         }
     }
-    let carried = carried::resolve(graph, carries, counters, probe)?;
+    let carried = carried::resolve(graph, counters, probe)?;
     let keyed = sorted_set(
         graph
             .nodes
@@ -159,9 +159,9 @@ fn finish(
             .filter(|&list| (around.is_keyed)(list))
             .collect(),
     );
-    if !updates.is_empty() || graph.levels.len() > 1 {
+    if !graph.updates.is_empty() || graph.levels.len() > 1 {
         let kinds = kinds::kinds(graph, probe);
-        memory::tally(graph, &updates, &kinds, ambition, probe);
+        memory::tally(graph, &kinds, ambition, probe);
         memory::spread(graph, &keyed, &kinds, probe);
     }
     let (kinds, accesses) = (kinds::kinds(graph, probe), Accesses::of(graph, &keyed));

@@ -3,8 +3,7 @@
 //! As a load and a store, two rounds that meet in a cell would end the batch, and in a search of a
 //! graph they meet all the time. An offer tests and sets each lane's cell in turn, so they may.
 
-use super::build::Update;
-use super::graph::{Graph, NodeId, ZERO};
+use super::graph::{Graph, NodeId, Update, ZERO};
 use super::op::{Compare, Op, Test};
 use crate::probe::{Bug, Mark, Probe};
 

@@ -3,18 +3,18 @@
 //! In `c[i].v = c[i].v + e` within a loop over `k`, each lane's cell is then loaded once before the
 //! loop and stored once after it, as if the program had summed into a local.
 
-use super::build::Update;
-use super::graph::{Graph, NodeId, TOP};
+use super::graph::{Graph, NodeId, TOP, Update};
 use super::kinds::kinds;
 use super::op::{Kind, Op};
 use crate::probe::{Bug, Mark, Probe};
 
 /// Promotes the updates that can be, and leaves the others in the list.
-pub(super) fn promote(graph: &mut Graph, updates: &mut Vec<Update>, probe: &mut impl Probe) {
-    if updates.iter().all(|update| graph.level_of(update.store) == TOP) {
+pub(super) fn promote(graph: &mut Graph, probe: &mut impl Probe) {
+    if graph.updates.iter().all(|update| graph.level_of(update.store) == TOP) {
         return;
     }
     let kinds = kinds(graph, probe);
+    let mut updates = std::mem::take(&mut graph.updates);
     updates.retain(|&update| {
         let rows = graph[update.store].args[0];
         let is_promoted = kinds[rows] == Kind::Affine && is_alone(graph, update, probe);
@@ -24,6 +24,7 @@ pub(super) fn promote(graph: &mut Graph, updates: &mut Vec<Update>, probe: &mut 
         }
         !is_promoted
     });
+    graph.updates = updates;
 }
 
 /// Whether an inner loop with no exit touches a column by this update alone, at a row that is sure

@@ -8,7 +8,8 @@ use lockstep_syntax::{
 };
 
 use super::Refusal;
-use super::build::{Builder, Variable};
+use super::build::Builder;
+use super::graph::Variable;
 
 use super::op::Op;
 use crate::number::as_int;
