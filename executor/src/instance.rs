@@ -7,6 +7,7 @@ use crate::frame::Values;
 use crate::kernels::Cpu;
 use crate::lists::{Flaw, MAX_CELLS};
 use crate::loaded::{Loaded, Routine};
+use crate::message::BadMessage;
 use crate::names::{Home, number};
 use crate::probe::{Bug, Mark, Plain, Probe};
 use crate::rounds::{self, Code};
@@ -91,9 +92,22 @@ impl<'a, P: Probe> Instance<'a, P> {
     /// Runs one event. After a fault every state is as it was before.
     ///
     /// # Panics
-    /// If the message does not have the fields of one of this program's inputs, or holds a number
-    /// that is not finite.
+    /// If the message does not fit its input; [`Instance::try_send`] returns that as an error.
     pub fn send(&mut self, message: &Message) -> Outcome {
+        self.try_send(message).unwrap_or_else(|error| panic!("{error}"))
+    }
+
+    /// As [`Instance::send`], for a message that may not fit its input.
+    ///
+    /// # Errors
+    /// If the program has no such input, a field is missing or of another type, a number is not
+    /// finite, a `u32` is out of its range, or rows are ragged. No event has then run.
+    pub fn try_send(&mut self, message: &Message) -> Result<Outcome, BadMessage> {
+        self.loaded.schema.check(message)?;
+        Ok(self.run_event(message))
+    }
+
+    fn run_event(&mut self, message: &Message) -> Outcome {
         let routine = &self.loaded.inputs[message.input.index()];
         self.receive(routine, message);
         self.saved.clear();
@@ -135,30 +149,19 @@ impl<'a, P: Probe> Instance<'a, P> {
     }
 
     fn receive(&mut self, routine: &Routine, message: &Message) {
-        let finite = |value: &Value| {
-            assert!(number(*value).is_finite(), "a message's numbers are finite");
-            number(*value)
-        };
-        assert_eq!(message.fields.len(), routine.params.len(), "a message gives every field");
         for (home, data) in routine.params.iter().zip(&message.fields) {
             match (home, data) {
-                (Home::Reg(reg), Data::Scalar(value)) => self.values.frame()[*reg] = finite(value),
+                (Home::Reg(reg), Data::Scalar(value)) => self.values.frame()[*reg] = number(*value),
                 (Home::List(id), Data::Rows(rows)) => {
                     let list = &mut self.world.lists[*id];
-                    assert_eq!(
-                        rows.fields,
-                        list.columns.len(),
-                        "a message's rows give every field"
-                    );
                     list.clear(&self.world.probe);
                     for (field, column) in list.columns.iter_mut().enumerate() {
-                        rows.iter().for_each(|row| {
-                            column.push(finite(&row[field]), &mut self.world.probe)
-                        });
+                        rows.iter()
+                            .for_each(|row| column.push(number(row[field]), &mut self.world.probe));
                     }
                     list.extend_dense(rows.iter().len(), &self.world.probe);
                 }
-                _ => panic!("a message's fields have the types that its input declares"),
+                _ => unreachable!("the message has been held against its input"),
             }
         }
     }

@@ -8,6 +8,7 @@ use lockstep_syntax::{
 
 use crate::frame::{Reg, Registers};
 use crate::lists::Visit;
+use crate::message::Schema;
 use crate::names::{Home, ListId, Names, each_statement, number};
 use crate::plan::{LoopReport, Planned};
 use crate::probe::{Bug, Plain, Probe};
@@ -18,6 +19,7 @@ use crate::rounds::{Code, Compiler, LoopId};
 #[derive(Debug)]
 pub struct Loaded {
     pub(crate) tables: Tables,
+    pub(crate) schema: Schema,
     pub(crate) states: Vec<(Home, Type)>,
     pub(crate) inputs: Vec<Routine>,
     pub(crate) views: Vec<(Code, Reg, Type)>,
@@ -170,7 +172,7 @@ impl Loaded {
             .collect();
         let views =
             program.views.iter().map(|view| tables.view(program, &homes, view, probe)).collect();
-        Self { tables, states, inputs, views }
+        Self { tables, schema: Schema::of(program), states, inputs, views }
     }
 
     /// Each loop's plan, or why it has none, in source order.
