@@ -131,6 +131,8 @@ pub(super) struct Machine<'a, 'w, P> {
     pub stop: Stop,
     /// The rounds of its inner loops.
     pub inner_work: u64,
+    /// What the inner loops of its undone attempts have cost, in rounds of the scalar path.
+    pub wasted: u64,
     /// The groups of sites that go in the log, a bit each.
     pub logged: u64,
     /// What its attempts have cost so far, if it logs or stages.
