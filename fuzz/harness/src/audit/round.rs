@@ -5,8 +5,8 @@
 
 use lockstep_executor::Arith;
 use lockstep_syntax::{
-    Binary, Block, Direction, End, Expr, ExprKind, FieldId, ListRef, Literal, Program, Scope, Span,
-    Stmt, StmtKind, Unary, Value, Var, Walk, deep,
+    Binary, Block, Direction, End, Expr, ExprKind, FieldId, Fold, ListRef, Literal, Program, Scope,
+    Span, Stmt, StmtKind, Unary, Value, Var, Walk, deep,
 };
 
 use super::graph::{Graph, Id, Op, Path};
@@ -367,10 +367,7 @@ impl<'a> Round<'a> {
             ExprKind::Var(var) => return state.get(self.graph.add(Op::Incoming(*var), &[])),
             ExprKind::Field(item, field) => return state.get(self.cell(item, *field, state)),
             ExprKind::Binary(op, a, b) => return self.binary(expr.span, *op, a, b, state),
-            ExprKind::Fold(walk, fold) => {
-                let value = fold.exprs().next();
-                return self.fold(expr.span, walk, value, state.clone());
-            }
+            ExprKind::Fold(walk, fold) => return self.fold(expr.span, walk, fold, state.clone()),
             ExprKind::If(parts) => {
                 let test = self.expr(&parts[0], state);
                 let then = self.expr_if(test, true, &parts[1], state);
@@ -443,15 +440,21 @@ impl<'a> Round<'a> {
         if is_negated { self.graph.add(Op::Not, &[value]) } else { value }
     }
 
-    fn fold(&mut self, at: Span, walk: &Walk, value: Option<&Expr>, mut state: State) -> Id {
+    fn fold(&mut self, at: Span, walk: &Walk, fold: &Fold, mut state: State) -> Id {
         let bounds = walk.slice.iter().flat_map(|(from, to)| [from, to]);
         let bounds: Vec<_> = bounds.map(|bound| self.expr(bound, &state)).collect();
         self.observe(at, &bounds, &state);
         let item = self.graph.unique(Op::Inner, &[]);
         let filter = self.filter(walk, item, &mut state);
-        let value = value.and_then(|value| self.expr_if(filter, true, value, &state));
+        let value = fold.exprs().next().and_then(|value| self.expr_if(filter, true, value, &state));
         let result = self.graph.add(Op::Fold, &[item, filter, value.unwrap_or(item)]);
-        self.deeds.extend(value.map(|_| (at, Deed::Computes(result))));
+        // A sum may overflow. An extreme faults only for want of items, whatever their values.
+        let may_fault = match fold {
+            Fold::Count => None,
+            Fold::Sum(_) => value.and(Some(result)),
+            Fold::Min(_) | Fold::Max(_) => Some(filter),
+        };
+        self.deeds.extend(may_fault.map(|value| (at, Deed::Computes(value))));
         result
     }
 }

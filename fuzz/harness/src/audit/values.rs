@@ -185,7 +185,7 @@ pub(super) fn none(pass: &PassInfo, offends: impl Fn(usize) -> bool) -> Audited 
 /// What the steps of a reduction or a scan make of `x` in some lanes, in order.
 pub(super) fn fold(pass: &PassInfo, mut x: f64, lanes: std::ops::Range<usize>) -> f64 {
     for lane in lanes {
-        for (&step, args) in pass.steps.iter().zip(pass.operands().chunks_exact(2)) {
+        for (&step, args) in pass.steps.iter().zip(pass.operands().as_chunks::<2>().0) {
             if args[1][lane] != 0.0 && x.is_finite() {
                 x = plain::step(step, x, args[0][lane]);
             }

@@ -1,6 +1,6 @@
 //! Checks a plan's claims about the columns that a round writes and the lists that it grows.
 
-use lockstep_executor::{Arith, Facts, Writes};
+use lockstep_executor::{Arith, Facts, Role, Writes};
 use lockstep_syntax::{FieldId, ListRef, Span};
 
 use super::Audited;
@@ -44,7 +44,7 @@ fn store<'a>(
     };
     let claim = facts.columns.iter().find(|claim| (claim.0, claim.1) == (list, field));
     let loads = || {
-        let used = used(round);
+        let used = used(round, facts);
         graph.all().filter(move |&id| graph.op(id) == column && used.has(id))
     };
     let is_stored = |load: Id| {
@@ -77,12 +77,15 @@ fn store<'a>(
 }
 
 /// The values that a plan cannot drop.
-fn used(round: &Round) -> Set {
+fn used(round: &Round, facts: &Facts) -> Set {
     let roots = round.deeds.iter().filter_map(|(_, deed)| match *deed {
         Deed::Observes(value) | Deed::Computes(value) => Some(value),
         _ => None,
     });
-    round.graph.needed_by(roots.chain(round.changes.iter().map(|&(_, end)| end)))
+    // No round of a batch assigns a steady variable, so its new value is never computed.
+    let kept =
+        round.changes.iter().filter(|&&(var, _)| !facts.variables.contains(&(var, Role::Steady)));
+    round.graph.needed_by(roots.chain(kept.map(|&(_, end)| end)))
 }
 
 /// Tells whether a cell's row changes from round to round in a way that is no line.
