@@ -181,8 +181,8 @@ fn are_twins(graph: &Graph, a: NodeId, b: NodeId, depth: u32) -> bool {
 /// What each round adds to a scan, if that is a constant.
 fn counter_step(graph: &Graph, node: NodeId) -> Option<f64> {
     let Op::Scan(steps) = graph[node].op else { return None };
-    let steps = graph.steps[usize::from(steps)].iter().zip(graph[node].args.chunks_exact(2));
-    let amount = |(step, args): (&super::op::Combine, &[NodeId])| {
+    let steps = graph.steps[usize::from(steps)].iter().zip(graph[node].args.as_chunks::<2>().0);
+    let amount = |(step, args): (&super::op::Combine, &[NodeId; 2])| {
         graph
             .constant(args[0])
             .filter(|_| step.family() == Some(Family::Sum) && args[1] == ONE)
