@@ -7,6 +7,7 @@ use lockstep_syntax::{
 };
 
 use crate::frame::Reg;
+use crate::operator::Arith;
 
 /// An index into an instance's lists.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -211,7 +212,7 @@ impl<'a> Loop<'a> {
 /// A fold as a loop over two variables: `total = total op value` and, for an extreme, `seen = true`.
 #[derive(Clone, Copy)]
 pub(crate) struct Folding<'a> {
-    pub op: lockstep_syntax::Binary,
+    pub op: Arith,
     /// What each round combines; a count combines 1.
     pub value: Option<&'a Expr>,
     /// An extreme starts from the number that any first value replaces, or equals.
@@ -222,7 +223,7 @@ pub(crate) struct Folding<'a> {
 
 impl<'a> Folding<'a> {
     pub fn of(fold: &'a Fold) -> Self {
-        use lockstep_syntax::Binary::{Add, Max, Min};
+        use Arith::{Add, Max, Min};
         let (op, value, start) = match fold {
             Fold::Count => (Add, None, 0.0),
             Fold::Sum(value) => (Add, Some(&**value), 0.0),

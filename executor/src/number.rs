@@ -42,6 +42,12 @@ pub(crate) fn floor(x: f64) -> f64 {
     if x.abs() < ALL_WHOLE { below.copysign(x) } else { x }
 }
 
+/// [`floor`], by the vector instruction if the caller is compiled for a level that has one.
+#[inline(always)]
+pub(crate) fn floor_with(x: f64, has_instruction: bool) -> f64 {
+    if has_instruction { x.floor() } else { floor(x) }
+}
+
 /// [`floor`] where there is only one number to do.
 #[inline(always)]
 pub(crate) fn floor_of_one(x: f64) -> f64 {
@@ -170,6 +176,17 @@ impl Range {
     #[inline(always)]
     pub(crate) fn join(self, other: Self) -> Self {
         Self { lo: min(self.lo, other.lo), hi: max(self.hi, other.hi) }
+    }
+
+    /// The least and greatest products.
+    #[inline(always)]
+    pub(crate) fn times(self, other: Self) -> Self {
+        if self.lo >= 0.0 && other.lo >= 0.0 {
+            return Self { lo: self.lo * other.lo, hi: self.hi * other.hi };
+        }
+        let [a, b, c, d] =
+            [self.lo * other.lo, self.lo * other.hi, self.hi * other.lo, self.hi * other.hi];
+        Self { lo: min(min(a, b), min(c, d)) + 0.0, hi: max(max(a, b), max(c, d)) + 0.0 }
     }
 
     /// What two ranges of the same numbers say together.

@@ -5,8 +5,9 @@ use super::forms::Live;
 use super::machine::{Machine, Stopped};
 use super::pool::{Form, Fresh, Lane, Val};
 use crate::kernels::{self, Count, Divisor, Pass, Summary};
-use crate::number::{EXACT, Range, floor, low_int, max, min};
-use crate::plan::{Arith, Compare, Instr, Logic};
+use crate::number::{EXACT, Range, floor, low_int, max};
+use crate::operator::{Arith, Compare, Function, Image, Logic};
+use crate::plan::Instr;
 use crate::probe::{Bug, Mark, Probe};
 
 /// Ranges this far past 4 bytes are not worth trying in 4 bytes.
@@ -23,24 +24,6 @@ pub(super) enum ZeroSign {
 #[inline(always)]
 fn may_lose_zero_sign(a: Range, b: Range) -> bool {
     b.lo < 0.0 && a.has_zero() || a.lo < 0.0 && b.has_zero()
-}
-
-/// The least and greatest results of add, subtract, multiply, min or max on exact numbers.
-#[inline(always)]
-pub(super) fn interval(op: Arith, a: Range, b: Range) -> Range {
-    match op {
-        Arith::Add => Range { lo: a.lo + b.lo, hi: a.hi + b.hi },
-        Arith::Subtract => Range { lo: a.lo - b.hi, hi: a.hi - b.lo },
-        Arith::Multiply if a.lo >= 0.0 && b.lo >= 0.0 => Range { lo: a.lo * b.lo, hi: a.hi * b.hi },
-        Arith::Multiply => {
-            let corners = [a.lo * b.lo, a.lo * b.hi, a.hi * b.lo, a.hi * b.hi];
-            let fold = |pick: fn(f64, f64) -> f64| {
-                pick(pick(corners[0], corners[1]), pick(corners[2], corners[3])) + 0.0
-            };
-            Range { lo: fold(min), hi: fold(max) }
-        }
-        _ => Range { lo: op.apply(a.lo, b.lo), hi: op.apply(a.hi, b.hi) },
-    }
 }
 
 /// The kernel that ranges choose for an add, subtract, multiply, min or max in lanes, and what they
@@ -195,10 +178,10 @@ impl<P: Probe> Machine<'_, '_, P> {
         sign: impl FnOnce(&Self) -> ZeroSign,
     ) -> Route {
         let (x, y) = (a.range(), b.range());
-        if !(x.is_exact() && y.is_exact()) {
+        if !(op.has_int_form() && x.is_exact() && y.is_exact()) {
             return Route::Floats(Range::ANY);
         }
-        let result = interval(op, x, y);
+        let result = op.range(x, y);
         let has_signs = op == Arith::Multiply
             && may_lose_zero_sign(x, y)
             && !self.planted(Bug::IntsLoseZeroSign);
@@ -209,7 +192,7 @@ impl<P: Probe> Machine<'_, '_, P> {
             return Route::Ints(result);
         }
         let range = if has_signs { Range::ANY } else { Range::exact(result.lo, result.hi) };
-        if x.join(y).fits_int() && result.magnitude() < HOPELESS {
+        if kernels::CHECKED.contains(&op) && x.join(y).fits_int() && result.magnitude() < HOPELESS {
             Route::Checked(range)
         } else {
             Route::Floats(range)
@@ -325,16 +308,32 @@ impl<P: Probe> Machine<'_, '_, P> {
         self.in_floats(if is_quotient { op } else { Arith::FloorRemainder }, a, b, mask, range)
     }
 
-    pub fn floor(&mut self, a: &Val) -> Val {
+    pub fn function(&mut self, function: Function, a: &Val, mask: &Val) -> Result<Val, Stopped> {
         if a.is_uniform() {
-            return Val::uniform(floor(a.base()));
+            return self.checked(function.apply(a.base()), mask);
         }
-        if a.range().is_exact() {
-            return *a;
+        let (image, operands) = (function.image(a.range()), [a, &Val::ZERO]);
+        let range = match image {
+            Image::Unchanged => return Ok(*a),
+            Image::Times(factor) => {
+                return self.arith(Arith::Multiply, a, &Val::uniform(factor), mask);
+            }
+            Image::Within(range) => range,
+            Image::Whole => Range::ANY,
+        };
+        if range.fits_int() {
+            return Ok(self
+                .pass(&self.passes.function_ints[function as usize], operands, false)
+                .0
+                .into_val(range));
         }
-        let mut out = self.fresh();
-        kernels::floor_floats(self.cpu, self.float_lanes(a), out.lanes());
-        self.measured(out.into_val(Range::ANY))
+        let (mut out, is_finite) =
+            self.pass(&self.passes.function_floats[function as usize], operands, false);
+        if !is_finite {
+            self.troubled(out.lanes(), mask)?;
+        }
+        let result = out.into_val(range);
+        Ok(if image == Image::Whole { self.measured(result) } else { result })
     }
 
     /// A value whose live lanes are exact, with no sign on a zero; the batch ends before any other.

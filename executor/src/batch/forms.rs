@@ -4,7 +4,7 @@ use super::machine::Machine;
 use super::pool::{Form, Fresh, Lane, Val};
 use crate::kernels::{self, Floats, Ints, SLACK};
 use crate::number::{Range, low_int};
-use crate::plan::Arith;
+use crate::operator::Arith;
 use crate::probe::{Mark, Probe};
 
 /// Which lanes of a mask are set.

@@ -8,10 +8,11 @@ use super::Scratch;
 
 use super::forms::Live;
 use super::pool::{Buffers, Form, Pool, Val};
+
 use crate::frame::Frame;
 use crate::kernels::{Cpu, Passes};
 use crate::number::Range;
-use crate::plan::{Arith, Instr, Op, Plan, Slot};
+use crate::plan::{Instr, Op, Plan, Slot};
 use crate::probe::{Bug, Mark, Probe};
 use crate::settings::{MAX_LANES, Select};
 use crate::world::World;
@@ -219,8 +220,7 @@ impl<P: Probe> Machine<'_, '_, P> {
             Op::Compare(op) => self.compare(op, a, b),
             Op::Logic(op) => self.logic(op, a, b),
 
-            Op::Negate => self.arith(Arith::Multiply, a, &Val::uniform(-1.0), mask)?,
-            Op::Floor => self.floor(a),
+            Op::Function(function) => self.function(function, a, mask)?,
             Op::Select => self.select(a, b, c),
             Op::Exact => self.exact(a, mask)?,
             Op::Guard => return self.guard(a),

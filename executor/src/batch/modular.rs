@@ -4,7 +4,8 @@ use super::machine::Machine;
 use super::pool::Val;
 use crate::kernels;
 use crate::number::{EXACT, Range, low_int};
-use crate::plan::{Arith, Combine, Slot};
+use crate::operator::{Arith, Combine};
+use crate::plan::Slot;
 use crate::probe::{Bug, Mark, Probe};
 
 impl<P: Probe> Machine<'_, '_, P> {

@@ -8,7 +8,8 @@ use super::pool::Val;
 use crate::kernels;
 use crate::names::ColumnId;
 use crate::number::Range;
-use crate::plan::{Compare, Instr, Logic, Test};
+use crate::operator::{Compare, Logic, Test};
+use crate::plan::Instr;
 use crate::probe::{Bug, Mark, Probe};
 
 impl<P: Probe> Machine<'_, '_, P> {

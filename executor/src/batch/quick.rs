@@ -10,7 +10,8 @@ use crate::kernels::{Count, Finite, Pass, Summary};
 use crate::lists::Width;
 use crate::names::ColumnId;
 use crate::number::Range;
-use crate::plan::{Arith, Compare, Instr, Likely, Logic, Op};
+use crate::operator::{Arith, Compare, Logic};
+use crate::plan::{Instr, Likely, Op};
 use crate::probe::{Bug, Mark, Probe};
 
 type Ran = Result<(), Stopped>;

@@ -4,7 +4,8 @@ use super::machine::{Machine, Space, Stop, Stopped};
 use super::pool::{Form, Val};
 use crate::kernels::{self, SLACK, Spreading};
 use crate::number::Range;
-use crate::plan::{Arith, Counted, Id, InnerLoop, Instr, Slot};
+use crate::operator::Arith;
+use crate::plan::{Counted, Id, InnerLoop, Instr, Slot};
 use crate::probe::{Bug, Mark, Probe};
 
 /// A spread with more rounds than this has inner loops long enough to fill the lanes themselves.

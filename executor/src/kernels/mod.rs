@@ -226,12 +226,6 @@ fn trouble(x: f64) -> u64 {
     (x - x).to_bits()
 }
 
-/// `floor`, by the vector instruction where the level has one.
-#[inline(always)]
-fn floor(x: f64, has_instruction: bool) -> f64 {
-    if has_instruction { x.floor() } else { crate::number::floor(x) }
-}
-
 /// Keeps the compiler from vectorising the loop that this is in, or joining the tests around it. It makes no code.
 #[inline(always)]
 fn as_written() {

@@ -7,11 +7,12 @@ use lockstep_syntax::{Binary, Block, Expr, ExprKind, Span, Stmt, StmtKind, Unary
 use rustc_hash::FxHashMap;
 
 use super::graph::{ALL, Args, Carry, Graph, LevelId, MaskId, NodeId, ONE, TOP, Variable};
-use super::op::{Arith, Compare, Input, Op};
+use super::op::{Input, Op};
 use super::survey::{Survey, always_breaks};
 use super::unroll::Unrolling;
 use super::{Refusal, Root};
 use crate::names::{Body, ColumnId, Folding, Head, ListId, Loop, Names};
+use crate::operator::{Arith, Compare};
 use crate::probe::{Bug, Mark, Probe};
 
 /// What a store or an insert makes stale.
@@ -172,7 +173,7 @@ impl<'a, P: Probe> Builder<'a, P> {
             Body::Fold(fold) => {
                 let folding = Folding::of(fold);
                 let value = folding.value.map_or(Ok(ONE), |value| this.value(value))?;
-                this.update(Variable::Total, super::values::arith(folding.op), value, at);
+                this.update(Variable::Total, folding.op, value, at);
                 if folding.needs_value {
                     this.update(Variable::Seen, Arith::Max, ONE, at);
                 }

@@ -8,10 +8,11 @@ use lockstep_syntax::Var;
 
 use super::graph::{ALL, Args, Carry, Graph, Node, NodeId, ONE, PerNode, TOP, Variable, ZERO};
 use super::kinds::Linear;
-use super::op::{Arith, Combine, Family, Id, Input, Op, Sequence};
+use super::op::{Id, Input, Op, Sequence};
 use super::steps::{Step, Steps, common_mask, encode};
 use super::{Chain, ChainStep, Refusal, Role};
 use crate::frame::Reg;
+use crate::operator::{Arith, Combine, Family};
 use crate::probe::{Bug, Mark, Probe};
 
 /// What becomes of the variables that a loop assigns.

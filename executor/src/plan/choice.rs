@@ -3,7 +3,8 @@
 use lockstep_syntax::Span;
 
 use super::graph::{Graph, MaskId, NodeId, ONE, ZERO};
-use super::op::{Arith, Compare, Logic, Op};
+use super::op::Op;
+use crate::operator::{Arith, Compare, Logic};
 use crate::probe::{Bug, Mark, Probe};
 
 impl Graph {

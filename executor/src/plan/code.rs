@@ -2,11 +2,12 @@
 
 use lockstep_syntax::Span;
 
-use super::{Arith, Combine, Compare, Cost, Facts, Id, Kind, Logic, Op};
+use super::{Cost, Facts, Id, Kind, Op};
 use crate::batch::Val;
 use crate::frame::Reg;
 use crate::lists::{Visit, Width};
 use crate::names::{ColumnId, ListId};
+use crate::operator::{Arith, Combine, Compare, Logic};
 use crate::rounds::{ChainCode, LoopId};
 
 /// Where a batch keeps a value.

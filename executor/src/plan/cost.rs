@@ -3,8 +3,9 @@
 
 use super::graph::{Graph, LevelId, NodeId, PerNode};
 use super::kinds::Linear;
-use super::op::{Arith, Combine, Family, Kind, Op};
+use super::op::{Kind, Op};
 use super::{Chain, Site, Watch};
+use crate::operator::{Combine, Family};
 
 /// Opening and closing a batch.
 const BATCH: f64 = 70.0;
@@ -197,9 +198,8 @@ impl Costs<'_> {
             Op::Scan(id) => 1.2 * steps(id).len() as f64,
             Op::Chain(_) | Op::Loop(_) => 6.0,
             Op::Claim(_) | Op::KeysBelow(_) | Op::Offer(..) => 2.0,
-            Op::Arith(
-                Arith::Divide | Arith::Remainder | Arith::FloorDivide | Arith::FloorRemainder,
-            ) => 0.35,
+            Op::Arith(op) => op.cost(),
+            Op::Function(function) => function.cost(),
             _ => 0.1,
         }
     }

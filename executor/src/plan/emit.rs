@@ -199,7 +199,10 @@ impl Emitter<'_> {
         for (index, item) in self.items.iter().enumerate() {
             uses.extend(item.args.iter().map(|&node| (node, reads_at(index))));
             // Arithmetic looks at its mask after it has set its result.
-            uses.push((item.mask, reads_at(index) + usize::from(matches!(item.op, Op::Arith(_)))));
+            uses.push((
+                item.mask,
+                reads_at(index) + usize::from(matches!(item.op, Op::Arith(_) | Op::Function(_))),
+            ));
             uses.extend(item.keeps.iter().map(|&node| (node, closes_at(index, item))));
         }
         for (node, mut time) in uses {

@@ -7,8 +7,9 @@ use lockstep_syntax::{ListRef, Span, Var};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::op::{Arith, Combine, Id, Input, Logic, Op};
+use super::op::{Id, Input, Op};
 use crate::names::ListId;
+use crate::operator::{Arith, Combine, Logic};
 
 macro_rules! ids {
     ($($name:ident => $table:ident: $item:ty),*) => {$(

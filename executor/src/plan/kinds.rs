@@ -4,7 +4,8 @@ use lockstep_syntax::deep;
 use smallvec::SmallVec;
 
 use super::graph::{Graph, NodeId, ONE, PerNode};
-use super::op::{Arith, Family, Input, Kind, Op};
+use super::op::{Input, Kind, Op};
+use crate::operator::{Arith, Family};
 use crate::probe::{Bug, Probe};
 
 pub(super) fn kinds(graph: &Graph, probe: &impl Probe) -> PerNode<Kind> {
@@ -182,7 +183,7 @@ fn are_twins(graph: &Graph, a: NodeId, b: NodeId, depth: u32) -> bool {
 fn counter_step(graph: &Graph, node: NodeId) -> Option<f64> {
     let Op::Scan(steps) = graph[node].op else { return None };
     let steps = graph.steps[usize::from(steps)].iter().zip(graph[node].args.as_chunks::<2>().0);
-    let amount = |(step, args): (&super::op::Combine, &[NodeId; 2])| {
+    let amount = |(step, args): (&crate::operator::Combine, &[NodeId; 2])| {
         graph
             .constant(args[0])
             .filter(|_| step.family() == Some(Family::Sum) && args[1] == ONE)

@@ -3,8 +3,9 @@
 use super::Likely;
 use super::emit::{Emitter, Item};
 use super::graph::NodeId;
-use super::op::{Arith, Combine, Kind, Op, Sees};
+use super::op::{Kind, Op, Sees};
 use crate::lists::Width;
+use crate::operator::{Arith, Combine};
 
 /// Whether an operation takes cells of any width, and never gives back an operand as its result.
 fn is_plain_pass(op: Op) -> bool {

@@ -33,8 +33,8 @@ pub(crate) use code::*;
 pub(crate) use cost::Cost;
 pub(crate) use memory::MAX_SITES;
 use op::Input;
-pub use op::{Arith, Combine, Compare, Kind, Logic, Test};
-pub(crate) use op::{Family, Id, Op, Sees, Sequence};
+pub use op::Kind;
+pub(crate) use op::{Id, Op, Sees, Sequence};
 pub use report::{Facts, LoopReport, Role, Verdict, Writes};
 
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -46,6 +46,7 @@ use crate::frame::{Reg, Registers};
 use crate::lists::Visit;
 use crate::loaded::sorted_set;
 use crate::names::{ListId, Loop, Names};
+use crate::operator::{Combine, Family};
 use crate::probe::{Bug, Probe};
 use crate::rounds::{ChainCode, LoopId};
 use build::Built;

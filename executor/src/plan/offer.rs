@@ -4,7 +4,8 @@
 //! graph they meet all the time. An offer tests and sets each lane's cell in turn, so they may.
 
 use super::graph::{Graph, NodeId, Update, ZERO};
-use super::op::{Compare, Op, Test};
+use super::op::Op;
+use crate::operator::{Compare, Test};
 use crate::probe::{Bug, Mark, Probe};
 
 /// Makes an update an offer, if a test of its own cell decides it. Returns whether it did.

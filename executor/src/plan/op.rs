@@ -5,154 +5,7 @@
 
 use crate::frame::Reg;
 use crate::names::{ColumnId, ListId};
-use crate::number;
-
-named! {
-    /// An operation on two numbers.
-    Arith {
-        Add = "add": "`a + b`",
-        Subtract = "subtract": "`a - b`",
-        Multiply = "multiply": "`a * b`",
-        Divide = "divide": "`a / b`",
-        Remainder = "remainder": "`a % b`",
-        FloorDivide = "floor_divide": "`floor(a / b)`",
-        FloorRemainder = "floor_remainder": "`a - floor(a / b) * b`",
-        Min = "min": "`min(a, b)`",
-        Max = "max": "`max(a, b)`",
-        Take = "take": "`b`, as in an assignment",
-    }
-}
-
-impl Arith {
-    /// The result, which is not finite if the operation faults.
-    #[inline(always)]
-    pub(crate) fn apply(self, a: f64, b: f64) -> f64 {
-        match self {
-            Self::Add => a + b,
-            Self::Subtract => a - b,
-            Self::Multiply => a * b,
-            Self::Divide => a / b,
-            Self::Remainder => number::remainder(a, b),
-            Self::FloorDivide => number::floor(a / b),
-            Self::FloorRemainder => a - number::floor(a / b) * b,
-            Self::Min => number::min(a, b),
-            Self::Max => number::max(a, b),
-            Self::Take => b,
-        }
-    }
-
-    pub(crate) fn can_fault(self) -> bool {
-        !matches!(self, Self::Min | Self::Max | Self::Take)
-    }
-}
-
-named! {
-    /// A comparison of two numbers or bools.
-    Compare {
-        Less = "less": "`a < b`",
-        LessEqual = "less_equal": "`a <= b`",
-        Equal = "equal": "`a == b`",
-        NotEqual = "not_equal": "`a != b`",
-    }
-}
-
-impl Compare {
-    #[inline(always)]
-    pub(crate) fn apply<T: PartialOrd>(self, a: T, b: T) -> bool {
-        match self {
-            Self::Less => a < b,
-            Self::LessEqual => a <= b,
-            Self::Equal => a == b,
-            Self::NotEqual => a != b,
-        }
-    }
-}
-
-named! {
-    /// An operation on two bools or masks.
-    Logic {
-        And = "and": "`a && b`",
-        Or = "or": "`a || b`",
-        AndNot = "and_not": "`a && !b`",
-    }
-}
-
-impl Logic {
-    #[inline(always)]
-    pub(crate) fn apply(self, a: i32, b: i32) -> i32 {
-        match self {
-            Self::And => a & b,
-            Self::Or => a | b,
-            Self::AndNot => a & !b,
-        }
-    }
-}
-
-/// One step of a reduction or recurrence: `x = x op e`, or `x = e op x` if flipped.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Combine {
-    /// The operation.
-    pub op: Arith,
-    /// Whether `x` is the right operand.
-    pub flipped: bool,
-}
-
-/// What decides whether a lane's cell takes the value that it is offered.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Test {
-    /// The comparison of the cell with a bound.
-    pub compare: Compare,
-    /// Whether the cell is its right operand.
-    pub flipped: bool,
-    /// The outcome on which the cell takes the value.
-    pub stores_if: bool,
-}
-
-impl Test {
-    /// A cell and a bound in the comparison's order.
-    #[inline(always)]
-    pub(crate) fn operands<T>(self, cell: T, bound: T) -> [T; 2] {
-        if self.flipped { [bound, cell] } else { [cell, bound] }
-    }
-}
-
-/// Steps of one family give the same result in any order, as long as the numbers are exact.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Family {
-    Sum,
-    Least,
-    Most,
-    Last,
-}
-
-impl Combine {
-    pub(crate) const ADD: Self = Self { op: Arith::Add, flipped: false };
-    pub(crate) const TAKE: Self = Self { op: Arith::Take, flipped: false };
-
-    #[inline(always)]
-    pub(crate) fn apply(self, x: f64, e: f64) -> f64 {
-        if self.flipped { self.op.apply(e, x) } else { self.op.apply(x, e) }
-    }
-
-    #[inline]
-    pub(crate) fn family(self) -> Option<Family> {
-        match self.op {
-            Arith::Add => Some(Family::Sum),
-            Arith::Subtract if !self.flipped => Some(Family::Sum),
-            Arith::Min => Some(Family::Least),
-            Arith::Max => Some(Family::Most),
-            Arith::Take => Some(Family::Last),
-            _ => None,
-        }
-    }
-
-    /// The family that all the steps are of.
-    #[inline]
-    pub(crate) fn family_of(steps: &[Self]) -> Option<Family> {
-        let family = steps[0].family();
-        family.filter(|_| steps[1..].iter().all(|step| step.family() == family))
-    }
-}
+use crate::operator::{Arith, Compare, Function, Logic, Test};
 
 /// An index into a plan's step lists, variables, chains or inner loops.
 pub(crate) type Id = u16;
@@ -190,8 +43,7 @@ pub(crate) enum Op {
     Arith(Arith),
     Compare(Compare),
     Logic(Logic),
-    Negate,
-    Floor,
+    Function(Function),
     /// `test, then, otherwise`
     Select,
     /// Its operand as an exact number. The batch ends before a lane where it is not one.
@@ -279,12 +131,8 @@ impl Op {
     pub fn is_light(self) -> bool {
         match self {
             Self::Arith(op) => !op.can_fault(),
-            Self::Input(_)
-            | Self::Compare(_)
-            | Self::Logic(_)
-            | Self::Negate
-            | Self::Floor
-            | Self::Select => true,
+            Self::Function(function) => function.fault().is_none(),
+            Self::Input(_) | Self::Compare(_) | Self::Logic(_) | Self::Select => true,
             Self::After | Self::Start | Self::Output => true,
             _ => false,
         }
@@ -294,12 +142,7 @@ impl Op {
     pub fn is_scalar(self) -> bool {
         matches!(
             self,
-            Self::Arith(_)
-                | Self::Compare(_)
-                | Self::Logic(_)
-                | Self::Negate
-                | Self::Floor
-                | Self::Select
+            Self::Arith(_) | Self::Compare(_) | Self::Logic(_) | Self::Function(_) | Self::Select
         )
     }
 
@@ -322,7 +165,7 @@ impl Op {
     /// Whether it must run even if nothing uses its result.
     pub fn is_essential(self) -> bool {
         match self {
-            Self::Arith(op) => op.can_fault(),
+            Self::Arith(_) | Self::Function(_) => !self.is_light(),
             Self::Exact | Self::Guard | Self::Trails(_) | Self::Need(_) | Self::Locate(..) => true,
             Self::Reduce { .. } | Self::Scan(_) | Self::Chain(_) | Self::Segment { .. } => true,
             Self::Loop(_) | Self::Exit | Self::Work(_) => true,

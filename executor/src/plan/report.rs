@@ -98,7 +98,7 @@ impl Plan {
         let is_work = |op| match op {
             Op::Region { .. } | Op::Loop(_) | Op::After | Op::Work(_) => false,
             Op::Reduce { steps, .. } => {
-                self.steps[usize::from(steps)][..] != [super::Combine::TAKE]
+                self.steps[usize::from(steps)][..] != [crate::operator::Combine::TAKE]
             }
             _ => true,
         };

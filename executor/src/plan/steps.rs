@@ -7,7 +7,8 @@ use lockstep_syntax::deep;
 use rustc_hash::FxHashMap;
 
 use super::graph::{Args, Graph, MaskId, NodeId, PerNode};
-use super::op::{Arith, Combine, Id, Logic, Op};
+use super::op::{Id, Op};
+use crate::operator::{Arith, Combine, Logic};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Step {

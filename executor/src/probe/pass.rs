@@ -3,7 +3,8 @@
 use lockstep_syntax::{FieldId, Span};
 
 use crate::number::Range;
-use crate::plan::{Arith, Combine, Compare, Facts, Kind, Logic, Test};
+use crate::operator::{Arith, Combine, Compare, Function, Logic, Test};
+use crate::plan::{Facts, Kind};
 
 /// A batch as it opens.
 #[derive(Clone, Copy, Debug)]
@@ -31,9 +32,7 @@ pub enum Operation {
     /// `a, b`
     Logic(Logic),
     /// `a`
-    Negate,
-    /// `a`
-    Floor,
+    Function(Function),
     /// `test, then, otherwise`
     Select,
     /// `a`, which is whole and below 2^53 in size, with no sign on a zero.
@@ -235,6 +234,7 @@ impl PassInfo {
             Operation::Arith(op) => op.name().into(),
             Operation::Compare(op) => op.name().into(),
             Operation::Logic(op) => op.name().into(),
+            Operation::Function(function) => function.name().into(),
             Operation::Offer(_) => "offer".into(),
             other => format!("{other:?}").to_lowercase(),
         }

@@ -349,7 +349,7 @@ impl<'a, P: Probe> Compiler<'a, P> {
                 let folding = Folding::of(fold);
                 let one = self.constant(1.0);
                 let value = folding.value.map_or(one, |value| self.value(value));
-                self.emit(super::expr::arithmetic(folding.op)(total, total, value), at);
+                self.emit(Op::arith(folding.op, total, total, value), at);
                 if folding.needs_value {
                     self.emit(Op::Move(seen, one), at);
                 }

@@ -2,14 +2,15 @@
 
 use super::{Checked, Draw, Operand, Results, blank, ends, hold, is_int, plainly};
 use crate::kernels::{self, Divisor, Pass, Summary};
-use crate::plan::{Arith, Compare, Logic};
+use crate::number::Range;
+use crate::operator::{Arith, Compare, Function, Image, Logic};
 
 pub(super) const CHECKS: [fn(&mut Draw) -> Checked; 10] = [
     arith_ints,
     checked_ints,
     arith_floats,
     division,
-    floor,
+    function,
     zero_troubles,
     compare,
     logic,
@@ -68,7 +69,7 @@ fn arith_ints(draw: &mut Draw) -> Checked {
 }
 
 fn checked_ints(draw: &mut Draw) -> Checked {
-    let (op, lanes) = (draw.pick(&[Arith::Add, Arith::Subtract, Arith::Multiply]), draw.lanes());
+    let (op, lanes) = (draw.pick(&kernels::CHECKED), draw.lanes());
     let a = draw.ints(lanes);
     let b = if draw.flag() {
         draw.ints(lanes)
@@ -101,7 +102,7 @@ fn checked_ints(draw: &mut Draw) -> Checked {
 }
 
 fn arith_floats(draw: &mut Draw) -> Checked {
-    let (op, lanes) = (draw.pick(&Arith::ALL[..Arith::Take as usize]), draw.lanes());
+    let (op, lanes) = (draw.pick(&Arith::ALL), draw.lanes());
     let a = draw.floats(lanes);
     let b = draw.floats(lanes).beside(&a);
     let results = pairs(&a, &b, |a, b| plainly(op, a, b));
@@ -134,11 +135,33 @@ fn division(draw: &mut Draw) -> Checked {
     })
 }
 
-fn floor(draw: &mut Draw) -> Checked {
-    let lanes = draw.lanes();
-    let a = draw.floats(lanes);
-    hold("floor_floats", &[&a], Results::lanes(a.values().iter().map(|x| x.floor())), |cpu| {
-        run(lanes, |out| kernels::floor_floats(cpu, a.values(), out))
+/// Holds a function's kernels and its rule for ranges against its scalar form.
+fn function(draw: &mut Draw) -> Checked {
+    let (function, lanes) = (draw.pick(&Function::ALL), draw.lanes());
+    let none = Operand::same(0.0, lanes);
+    let results = |a: &Operand| pairs(a, &none, |a, _| function.apply(a));
+    let a = draw.floats(lanes).beside(&none);
+    hold(
+        format_args!("function_floats {function:?}"),
+        &[&a],
+        Results::lanes(results(&a)),
+        |cpu| {
+            run(lanes, |out| {
+                _ = pass(&cpu.passes().function_floats[function as usize], &a, &none, out)
+            })
+        },
+    )?;
+
+    let least = draw.pick(&[-INT_MAX, -9, 0, 1]);
+    let a = Operand::each(draw.many(lanes, |draw| draw.between(least, least + 18) as f64));
+    let [lo, hi] = ends(a.values().to_vec());
+    let Image::Within(image) = function.image(Range { lo, hi }) else { return Ok(()) };
+    if !image.fits_int() {
+        return Ok(());
+    }
+    let expected = Results::lanes(results(&a).iter().map(|x| x.clamp(image.lo, image.hi)));
+    hold(format_args!("function_ints {function:?}"), &[&a], expected, |cpu| {
+        run(lanes, |out| pass(&cpu.passes().function_ints[function as usize], &a, &none, out))
     })
 }
 

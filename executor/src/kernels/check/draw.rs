@@ -48,6 +48,10 @@ impl Operand {
         Self::new(Shape::Floats, values)
     }
 
+    pub fn same(x: f64, lanes: usize) -> Self {
+        Self::new(Shape::Same, vec![x; lanes])
+    }
+
     pub fn values(&self) -> &[f64] {
         &self.floats[..self.lanes]
     }

@@ -13,7 +13,7 @@ mod summaries;
 use std::fmt::{Display, Write};
 
 use super::Cpu;
-use crate::plan::Arith;
+use crate::operator::Arith;
 use crate::settings::Level;
 use draw::{Draw, Operand};
 

@@ -4,7 +4,7 @@ use super::arith::run;
 use super::{Checked, Draw, Operand, Results, blank, ends, hold, plainly};
 use crate::kernels::{self, Congruence, JOINED, Step};
 use crate::lists::Cells;
-use crate::plan::{Arith, Combine, Compare, Test};
+use crate::operator::{Arith, Combine, Compare, Test};
 
 pub(super) const CHECKS: [fn(&mut Draw) -> Checked; 11] = [
     folds,

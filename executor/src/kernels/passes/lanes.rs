@@ -4,9 +4,10 @@ use std::marker::PhantomData;
 
 use super::summary::{Count, Finite, Nothing, Summary};
 use super::{Form, Lane};
-use crate::kernels::{as_written, floor, int_op};
+use crate::kernels::as_written;
 use crate::lists::Cell;
-use crate::plan::{Arith, Compare, Logic};
+use crate::number::low_int;
+use crate::operator::{Arith, Compare, Function, Logic};
 
 const BLOCK: usize = 16;
 
@@ -88,21 +89,24 @@ macro_rules! operations {
 
 pub(super) struct InInts<const OP: usize>;
 pub(super) struct InFloats<const OP: usize>;
+pub(super) struct OfInts<const OP: usize>;
+pub(super) struct OfFloats<const OP: usize>;
 pub(super) struct Test<T, const OP: usize>(PhantomData<T>);
 pub(super) struct OnMasks<const OP: usize>;
 pub(super) struct Put<T, C, S>(PhantomData<(T, C, S)>);
 
 operations! {
     InInts[const OP: usize]<OP>: (a: i32, b: i32, _, _) -> i32, Nothing {
-        int_op(const { Arith::ALL[OP] }, a, b)
+        const { Arith::ALL[OP] }.on_ints(a, b)
     }
     InFloats[const OP: usize]<OP>: (a: f64, b: f64, _, rounds) -> f64, Finite where (OP != Arith::Remainder as usize) {
-        match const { Arith::ALL[OP] } {
-            Arith::FloorDivide => floor(a / b, rounds),
-            Arith::FloorRemainder => a - floor(a / b, rounds) * b,
-
-            op => op.apply(a, b),
-        }
+        const { Arith::ALL[OP] }.apply_with(a, b, rounds)
+    }
+    OfInts[const OP: usize]<OP>: (a: f64, _b: f64, _, rounds) -> i32, Nothing {
+        low_int(const { Function::ALL[OP] }.apply_with(a, rounds))
+    }
+    OfFloats[const OP: usize]<OP>: (a: f64, _b: f64, _, rounds) -> f64, Finite {
+        const { Function::ALL[OP] }.apply_with(a, rounds)
     }
     Test[T: Number, const OP: usize]<T, OP>: (a: T, b: T, _, _) -> i32, Count {
         const { Compare::ALL[OP] }.apply(a, b).into()

@@ -14,9 +14,14 @@ use std::marker::PhantomData;
 
 use super::Cpu;
 use crate::lists::Cell;
+use crate::operator::{
+    Arith, Compare, Function, Logic, each_arith, each_compare, each_function, each_logic,
+};
 #[cfg(target_arch = "x86_64")]
 use crate::settings::Level;
-use lanes::{Every, Held, InFloats, InInts, OnMasks, Operation, Put, Same, Test, pass};
+use lanes::{
+    Every, Held, InFloats, InInts, OfFloats, OfInts, OnMasks, Operation, Put, Same, Test, pass,
+};
 use summary::{Ends, Nothing};
 
 /// How a value is held. Those with lanes in memory have bit 1 set.
@@ -164,6 +169,11 @@ const fn on_floats<L: Target, F: Operation>() -> Pass<F::Out, F::Summary> {
     pass!(F; Same => i32 f64, i32 => Same i32 f64, f64 => Same i32 f64)
 }
 
+/// A function has one operand. Any uniform value stands in for the second.
+const fn on_one<L: Target, F: Operation>() -> Pass<F::Out, F::Summary> {
+    pass!(F; i32 => Same, f64 => Same)
+}
+
 const fn on_masks<L: Target, F: Operation>() -> Pass<F::Out, F::Summary> {
     pass!(F; Same => i32, i32 => i32)
 }
@@ -174,12 +184,15 @@ const fn stores<L: Target, F: Operation>() -> Pass<F::Out, F::Summary> {
 
 /// One level's passes. The arrays go by an operation's number.
 pub(crate) struct Passes {
-    /// Add, subtract, multiply, min and max, where the ranges rule out an overflow.
-    pub ints: [Pass<i32, Nothing>; 9],
-    pub floats: [Pass<f64, Finite>; 9],
-    pub compare_ints: [Pass<i32, Count>; 4],
-    pub compare_floats: [Pass<i32, Count>; 4],
-    pub logic: [Pass<i32, Count>; 3],
+    /// For the operations that have an integer form, where the ranges rule out an overflow.
+    pub ints: [Pass<i32, Nothing>; Arith::ALL.len()],
+    pub floats: [Pass<f64, Finite>; Arith::ALL.len()],
+    /// For results that are known to be exact, and to fit.
+    pub function_ints: [Pass<i32, Nothing>; Function::ALL.len()],
+    pub function_floats: [Pass<f64, Finite>; Function::ALL.len()],
+    pub compare_ints: [Pass<i32, Count>; Compare::ALL.len()],
+    pub compare_floats: [Pass<i32, Count>; Compare::ALL.len()],
+    pub logic: [Pass<i32, Count>; Logic::ALL.len()],
     /// These take values whose live lanes fit the cells, and a mask that is not uniformly empty.
     pub store_bytes: Pass<u8, Ends>,
     pub store_shorts: Pass<i16, Ends>,
@@ -189,25 +202,25 @@ pub(crate) struct Passes {
 
 impl Passes {
     const fn of<L: Target>() -> Self {
-        const NONE: Pass<i32, Nothing> = Pass([[None; 8]; 8], PhantomData);
-        macro_rules! each {
-            ($table:ident, $op:ident$(<$ty:ty>)?, $($number:literal)*) => {
-                each!(@ $table, [$op, $($ty)?], $($number)*)
-            };
-            (@ $table:ident, $op:tt, $($number:literal)*) => {
-                [$(each!(@@ $table, $op, $number)),*]
-            };
-            (@@ $table:ident, [$op:ident, $($ty:ty)?], $number:literal) => {
-                $table::<L, $op<$($ty,)? $number>>()
-            };
+        macro_rules! table {
+            ($each:ident, |$op:ident| $entry:ty, $forms:ident $(if $is_wanted:expr)?) => {{
+                const fn entry<L: Target, const $op: usize>() -> Pass<<$entry as Operation>::Out, <$entry as Operation>::Summary> {
+                    $(if !$is_wanted {
+                        return Pass([[None; 8]; 8], PhantomData);
+                    })?
+                    $forms::<L, $entry>()
+                }
+                $each!(entry, L)
+            }};
         }
-        let [add, subtract, multiply, min, max] = each!(on_ints, InInts, 0 1 2 7 8);
         Self {
-            ints: [add, subtract, multiply, NONE, NONE, NONE, NONE, min, max],
-            floats: each!(on_floats, InFloats, 0 1 2 3 4 5 6 7 8),
-            compare_ints: each!(on_ints, Test<i32>, 0 1 2 3),
-            compare_floats: each!(on_floats, Test<f64>, 0 1 2 3),
-            logic: each!(on_masks, OnMasks, 0 1 2),
+            ints: table!(each_arith, |OP| InInts<OP>, on_ints if Arith::ALL[OP].has_int_form()),
+            floats: table!(each_arith, |OP| InFloats<OP>, on_floats),
+            function_ints: table!(each_function, |OP| OfInts<OP>, on_one),
+            function_floats: table!(each_function, |OP| OfFloats<OP>, on_one),
+            compare_ints: table!(each_compare, |OP| Test<i32, OP>, on_ints),
+            compare_floats: table!(each_compare, |OP| Test<f64, OP>, on_floats),
+            logic: table!(each_logic, |OP| OnMasks<OP>, on_masks),
             store_bytes: stores::<L, Put<i32, u8, _>>(),
             store_shorts: stores::<L, Put<i32, i16, _>>(),
             store_ints: stores::<L, Put<i32, i32, _>>(),

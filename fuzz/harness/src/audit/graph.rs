@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
-use lockstep_executor::Arith;
+use lockstep_executor::{Arith, Function};
 use lockstep_syntax::{FieldId, ListRef, ParamId, Var, deep};
 
 use super::plain;
@@ -29,8 +29,7 @@ pub(super) enum Op {
     /// `first, next`: a variable as an inner round begins.
     Carried(Id),
     Arith(Arith),
-    Negate,
-    Floor,
+    Function(Function),
     Less,
     Equal,
     Not,
@@ -135,8 +134,9 @@ impl Graph {
             (Op::Arith(op), _, Some(x), Some(y)) => {
                 self.constant(Some(plain::arith(op, x, y)).filter(|x| x.is_finite())?)
             }
-            (Op::Negate, _, Some(x), _) => self.constant(-x),
-            (Op::Floor, _, Some(x), _) => self.constant(x.floor()),
+            (Op::Function(function), _, Some(x), _) => {
+                self.constant(Some(plain::function(function, x)).filter(|x| x.is_finite())?)
+            }
             (Op::Not, _, Some(x), _) => self.constant(x == 0.0),
             (Op::Less, _, Some(x), Some(y)) => self.constant(x < y),
             (Op::Equal, _, Some(x), Some(y)) => self.constant(x == y),
@@ -153,7 +153,9 @@ impl Graph {
                 Op::Last(_) => (places >= 0.0).then_some(item)?,
                 _ => (places == 0.0).then_some(item)?,
             },
-            (Op::Not | Op::Negate, &[a], ..) if self.op(a) == op => self.args(a)[0],
+            (Op::Not | Op::Function(Function::Negate), &[a], ..) if self.op(a) == op => {
+                self.args(a)[0]
+            }
             (Op::And | Op::Or, &[known, other], Some(x), _)
             | (Op::And | Op::Or, &[other, known], _, Some(x)) => {
                 if (x != 0.0) == (op == Op::And) {

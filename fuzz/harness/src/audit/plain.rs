@@ -1,6 +1,6 @@
 //! The language's arithmetic, written again for the audit. A fault is a result that is not finite.
 
-use lockstep_executor::{Arith, Combine, Compare};
+use lockstep_executor::{Arith, Combine, Compare, Function};
 
 pub(super) fn arith(op: Arith, a: f64, b: f64) -> f64 {
     match op {
@@ -19,6 +19,13 @@ pub(super) fn arith(op: Arith, a: f64, b: f64) -> f64 {
         Arith::Max if b > a => b,
         Arith::Min | Arith::Max => a,
         Arith::Take => b,
+    }
+}
+
+pub(super) fn function(function: Function, a: f64) -> f64 {
+    match function {
+        Function::Negate => -a,
+        Function::Floor => a.floor(),
     }
 }
 

@@ -1,6 +1,6 @@
 //! Checks a plan's claims about variables, by following each one's incoming value through a round.
 
-use lockstep_executor::{Arith, Facts, Role};
+use lockstep_executor::{Arith, Facts, Function, Role};
 use lockstep_syntax::{Span, Var};
 
 use super::Audited;
@@ -100,11 +100,11 @@ fn is_part_of_a_step(graph: &Graph, id: Id, carried: &Set) -> bool {
 fn is_multiple(graph: &Graph, a: Id, multiple: Id) -> bool {
     let parts = |id, op| Some(graph.args(id)).filter(|_| graph.op(id) == op);
     let is_quotient = |id, by| {
-        let quotient = parts(id, Op::Floor).map(|args| args[0]);
+        let quotient = parts(id, Op::Function(Function::Floor)).map(|args| args[0]);
         quotient.and_then(|id| parts(id, Op::Arith(Arith::Divide))) == Some(&[a, by])
     };
     // The graph drops a factor or a divisor of 1.
-    parts(multiple, Op::Floor) == Some(&[a])
+    parts(multiple, Op::Function(Function::Floor)) == Some(&[a])
         || parts(multiple, Op::Arith(Arith::Multiply))
             .is_some_and(|args| is_quotient(args[0], args[1]) || is_quotient(args[1], args[0]))
 }

@@ -3,7 +3,7 @@
 //! Only rounds that stay in the loop run in a batch. So a block that ends by leaving the loop, or
 //! in a sure fault, leaves nothing behind but the test that led to it.
 
-use lockstep_executor::Arith;
+use lockstep_executor::{Arith, Function};
 use lockstep_syntax::{
     Binary, Block, Direction, End, Expr, ExprKind, FieldId, Fold, ListRef, Literal, Program, Scope,
     Span, Stmt, StmtKind, Unary, Value, Var, Walk, deep,
@@ -384,9 +384,9 @@ impl<'a> Round<'a> {
                 return self.graph.add(Op::Arith(Arith::Min), &[raised, hi]);
             }
             ExprKind::Param(param) => Op::Param(*param),
-            ExprKind::Unary(Unary::Negate, _) => Op::Negate,
+            ExprKind::Unary(Unary::Negate, _) => Op::Function(Function::Negate),
             ExprKind::Unary(Unary::Not, _) => Op::Not,
-            ExprKind::Unary(Unary::Floor, _) => Op::Floor,
+            ExprKind::Unary(Unary::Floor, _) => Op::Function(Function::Floor),
             ExprKind::Index(list, _) => Op::Item(*list),
             ExprKind::Has(list, _) => Op::Has(*list),
             ExprKind::Count(list) => Op::Count(*list),
@@ -397,7 +397,7 @@ impl<'a> Round<'a> {
         };
         let mut args: Vec<_> = expr.children().map(|child| self.expr(child, state)).collect();
         if let ExprKind::Step(Direction::Back, ..) = expr.kind {
-            args[1] = self.graph.add(Op::Negate, &args[1..]);
+            args[1] = self.graph.add(Op::Function(Function::Negate), &args[1..]);
         }
         // A key or a number of places may fault. The tests on the way are not observed by that, as
         // a plan may look an item up in more lanes than it must.

@@ -1,7 +1,7 @@
 //! Works each lane of a pass out again from its operands, and checks what the plan and the
 //! executor claim of the result: its kind, its line, its range and its count.
 
-use lockstep_executor::{Arith, Held, Kind, Logic, Operation, PassInfo};
+use lockstep_executor::{Arith, Function, Held, Kind, Logic, Operation, PassInfo};
 
 use super::plain::{self, is_exact, is_same};
 use super::{Audited, in_lane, live, wrong_number};
@@ -39,8 +39,7 @@ fn kind(pass: &PassInfo) -> Audited {
         Operation::Scan if pass.steps.iter().all(|step| step.op == Arith::Take) => &operands[1..2],
         Operation::Scan if pass.steps.iter().all(is_count) => operands,
         Operation::Arith(Arith::Add | Arith::Subtract | Arith::Multiply)
-        | Operation::Negate
-        | Operation::Floor
+        | Operation::Function(Function::Negate | Function::Floor)
         | Operation::Exact
         | Operation::After
         | Operation::Find
@@ -130,8 +129,9 @@ fn results(pass: &PassInfo) -> Audited {
                 Logic::AndNot => a[lane] != 0.0 && b[lane] == 0.0,
             })
         }),
-        Operation::Negate => each("value", pass, |lane| -a[lane]),
-        Operation::Floor => each("value", pass, |lane| a[lane].floor()),
+        Operation::Function(function) => {
+            each("value", pass, |lane| plain::function(function, a[lane]))
+        }
         Operation::Select => {
             each("value", pass, |lane| if a[lane] != 0.0 { b[lane] } else { c[lane] })
         }

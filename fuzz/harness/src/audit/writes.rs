@@ -1,6 +1,6 @@
 //! Checks a plan's claims about the columns that a round writes and the lists that it grows.
 
-use lockstep_executor::{Arith, Facts, Role, Writes};
+use lockstep_executor::{Arith, Facts, Function, Role, Writes};
 use lockstep_syntax::{FieldId, ListRef, Span};
 
 use super::Audited;
@@ -95,7 +95,11 @@ fn scattered(round: &Round) -> impl Fn(Id) -> bool {
     let is_key = |list: ListRef, field: FieldId| round.scope.list_type(list).key == Some(field);
     let scattered = graph.flowing_from(|id| match graph.op(id) {
         Op::Arith(Arith::Add | Arith::Subtract | Arith::Multiply) => false,
-        Op::Counter | Op::Negate | Op::Item(_) | Op::Position | Op::Carried(_) => false,
+        Op::Counter
+        | Op::Function(Function::Negate)
+        | Op::Item(_)
+        | Op::Position
+        | Op::Carried(_) => false,
         Op::Field(list, field) if is_key(list, field) => false,
         _ => varying.has(id),
     });
