@@ -1,7 +1,7 @@
 //! Enums whose variants have a name for the command line and a line that says what they are.
 
 macro_rules! named {
-    ($(#[$doc:meta])* $ty:ident { $($variant:ident = $name:literal: $about:literal,)* }) => {
+    ($(#[$doc:meta])* $ty:ident { $($variant:ident = $name:literal: $about:expr,)* }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
         pub enum $ty {

@@ -8,7 +8,7 @@ use crate::kernels::{self, Count, Divisor, Pass, Summary};
 use crate::number::{EXACT, Range, floor, low_int, max};
 use crate::operator::{Arith, Compare, Function, Image, Logic};
 use crate::plan::Instr;
-use crate::probe::{Bug, Mark, Probe};
+use crate::probe::{Bug, Guard, Mark, Path, Probe};
 
 /// Ranges this far past 4 bytes are not worth trying in 4 bytes.
 const HOPELESS: f64 = (1u64 << 35) as f64;
@@ -70,7 +70,8 @@ impl<P: Probe> Machine<'_, '_, P> {
         let (a, b, mask) =
             (self.operand(instr, 0), self.operand(instr, 1), self.pool.peek(instr.mask));
         if op == Arith::Multiply && !(a.is_scalar() && b.is_scalar()) {
-            self.by_ranges(op, a, b, mask, self.zero_sign(instr))
+            let sign = self.zero_sign(instr);
+            self.by_ranges(op, a, b, mask, sign)
         } else {
             self.arith(op, a, b, mask)
         }
@@ -101,7 +102,7 @@ impl<P: Probe> Machine<'_, '_, P> {
     /// A product's third operand is what it is added to. If that is never negative zero, the sum
     /// is the same whichever zero the product is.
     #[inline(always)]
-    pub fn zero_sign(&self, instr: &Instr) -> ZeroSign {
+    pub fn zero_sign(&mut self, instr: &Instr) -> ZeroSign {
         let is_safe = |val: &Val| {
             if val.is_uniform() {
                 val.base().to_bits() != (-0f64).to_bits()
@@ -110,8 +111,10 @@ impl<P: Probe> Machine<'_, '_, P> {
             }
         };
         let is_moot = instr.args.len() > 2
-            && (is_safe(self.pool.peek(instr.first_args[2]))
-                || self.planted(Bug::ZeroSignAlwaysMoot));
+            && self.allows(
+                Path::ZeroSignMoot,
+                [(Guard::AddendHidesSign, is_safe(self.pool.peek(instr.first_args[2])))],
+            );
         if is_moot { ZeroSign::Moot } else { ZeroSign::Matters }
     }
 
@@ -130,22 +133,19 @@ impl<P: Probe> Machine<'_, '_, P> {
         let places = self.space.last_place;
         let (uniform, other) = if a.is_uniform() { (a, b) } else { (b, a) };
         let (by, strides) = (uniform.range(), [a.stride(), b.stride()].map(f64::from));
-        match op {
-            _ if !by.is_exact() => None,
-            Arith::Add => Val::line(a.base() + b.base(), strides[0] + strides[1], places),
-            Arith::Subtract => Val::line(a.base() - b.base(), strides[0] - strides[1], places),
+        let (base, stride) = match op {
+            _ if !by.is_exact() => return None,
+            Arith::Add => (a.base() + b.base(), strides[0] + strides[1]),
+            Arith::Subtract => (a.base() - b.base(), strides[0] - strides[1]),
             Arith::Multiply if uniform.is_uniform() => {
-                if by.lo <= 0.0
-                    && may_lose_zero_sign(by, other.bounds())
-                    && !self.planted(Bug::LineLosesZeroSign)
-                {
-                    self.mark(Mark::LineLeftForZeroSign);
-                    return None;
-                }
-                Val::line(other.base() * by.lo + 0.0, f64::from(other.stride()) * by.lo, places)
+                (other.base() * by.lo + 0.0, f64::from(other.stride()) * by.lo)
             }
-            _ => None,
-        }
+            _ => return None,
+        };
+        let has_signed_zero =
+            op == Arith::Multiply && by.lo <= 0.0 && may_lose_zero_sign(by, other.bounds());
+        Val::line(base, stride, places)
+            .filter(|_| self.takes(Path::Line, [(Guard::LineHasNoSignedZero, !has_signed_zero)]))
     }
 
     #[inline(always)]
@@ -160,8 +160,9 @@ impl<P: Probe> Machine<'_, '_, P> {
                 return self.divide(op, a, b, mask);
             }
             Arith::Min | Arith::Max => {
-                if let Some(is_first_less) = order_by_range(a, b) {
-                    self.mark(Mark::ExtremeByRange);
+                if let Some(is_first_less) = order_by_range(a, b)
+                    && self.takes(Path::ExtremeByRange, [])
+                {
                     return Ok(if is_first_less == (op == Arith::Min) { *a } else { *b });
                 }
             }
@@ -175,24 +176,33 @@ impl<P: Probe> Machine<'_, '_, P> {
         &mut self,
         op: Arith,
         [a, b]: [&Val; 2],
-        sign: impl FnOnce(&Self) -> ZeroSign,
+        sign: impl FnOnce(&mut Self) -> ZeroSign,
     ) -> Route {
         let (x, y) = (a.range(), b.range());
         if !(op.has_int_form() && x.is_exact() && y.is_exact()) {
             return Route::Floats(Range::ANY);
         }
         let result = op.range(x, y);
-        let has_signs = op == Arith::Multiply
-            && may_lose_zero_sign(x, y)
-            && !self.planted(Bug::IntsLoseZeroSign);
+        let has_signs = op == Arith::Multiply && may_lose_zero_sign(x, y);
         let room =
             Range { hi: Range::INT.hi + self.nudge(Bug::IntRangeOneTooWide, 1.0), ..Range::INT };
-        if x.join(y).join(result).within(room) && (!has_signs || sign(self) == ZeroSign::Moot) {
-            self.mark(if has_signs { Mark::ZeroSignMoot } else { Mark::IntsUnchecked });
-            return Route::Ints(result);
+        if x.join(y).join(result).within(room) {
+            let is_moot = has_signs && sign(self) == ZeroSign::Moot;
+            if self.takes(
+                Path::IntsUnchecked,
+                [(Guard::ProductHasNoSignedZero, !has_signs || is_moot)],
+            ) {
+                if is_moot {
+                    self.mark(Mark::ZeroSignMoot);
+                }
+                return Route::Ints(result);
+            }
         }
         let range = if has_signs { Range::ANY } else { Range::exact(result.lo, result.hi) };
-        if kernels::CHECKED.contains(&op) && x.join(y).fits_int() && result.magnitude() < HOPELESS {
+        if kernels::CHECKED.contains(&op)
+            && x.join(y).fits_int()
+            && self.allows(Path::IntsChecked, [(Guard::MayFit, result.magnitude() < HOPELESS)])
+        {
             Route::Checked(range)
         } else {
             Route::Floats(range)
@@ -224,7 +234,10 @@ impl<P: Probe> Machine<'_, '_, P> {
     fn in_checked_ints(&mut self, op: Arith, a: &Val, b: &Val) -> Option<Val> {
         let (a, b, mut out) = (self.ints(a), self.ints(b), self.fresh());
         let range = kernels::checked_ints(self.cpu, op, a, b, out.lanes());
-        self.mark(if range.is_some() { Mark::IntsChecked } else { Mark::IntsRedone });
+        self.mark(Mark::IntsChecked);
+        if range.is_none() {
+            self.mark(Mark::IntsRedone);
+        }
         range.map(|range| out.into_val(range))
     }
 
@@ -267,7 +280,7 @@ impl<P: Probe> Machine<'_, '_, P> {
         let mut exact = |val: &Val| if val.range().is_exact() { *val } else { self.measured(*val) };
         let (a, b) = (&exact(a), &exact(b));
         let (x, y, is_quotient) = (a.range(), b.range(), op == Arith::FloorDivide);
-        if !(x.magnitude() + y.hi < EXACT && y.lo >= 0.0) {
+        if !(x.magnitude() + y.hi < EXACT && y.lo >= 0.0 && self.takes(Path::DivideExact, [])) {
             self.mark(Mark::DivideGeneral);
             let result = self.in_floats(op, a, b, mask, Range::ANY)?;
             return Ok(if is_quotient { self.measured(result) } else { result });
@@ -280,8 +293,7 @@ impl<P: Probe> Machine<'_, '_, P> {
             Range { lo: 0.0, hi: max(y.hi - 1.0, 0.0) }
         };
         if b.is_uniform() && y.lo > 0.0 {
-            if quotients.lo == quotients.hi {
-                self.mark(Mark::DivideByRange);
+            if quotients.lo == quotients.hi && self.takes(Path::DivideByRange, []) {
                 let whole = quotients.lo * y.lo;
                 return match (is_quotient, whole == 0.0) {
                     (true, _) => Ok(Val::uniform(quotients.lo)),
@@ -291,9 +303,8 @@ impl<P: Probe> Machine<'_, '_, P> {
             }
             if x.fits_int()
                 && y.fits_int()
-                && (x.lo >= 0.0 || self.planted(Bug::DivideNegativeInts))
+                && self.takes(Path::DivideInts, [(Guard::DividendIsNatural, x.lo >= 0.0)])
             {
-                self.mark(Mark::DivideInts);
                 let (a, divisor, mut out) =
                     (self.int_lanes(a), Divisor::new(low_int(y.lo)), self.fresh());
                 if is_quotient {
@@ -304,7 +315,7 @@ impl<P: Probe> Machine<'_, '_, P> {
                 return Ok(out.into_val(range));
             }
         }
-        self.mark(Mark::DivideExact);
+
         self.in_floats(if is_quotient { op } else { Arith::FloorRemainder }, a, b, mask, range)
     }
 
@@ -389,10 +400,7 @@ impl<P: Probe> Machine<'_, '_, P> {
                 x.hi < y.lo + self.nudge(Bug::EqualAtRangeEnd, 0.5) || y.hi < x.lo
             }
         };
-        is_decided.then(|| {
-            self.mark(Mark::CompareByRange);
-            op.apply(x.lo, y.hi)
-        })
+        (is_decided && self.takes(Path::CompareByRange, [])).then(|| op.apply(x.lo, y.hi))
     }
 
     #[inline(always)]

@@ -8,7 +8,7 @@ use crate::lists::{Cell, Cells, Order, Width};
 use crate::names::ColumnId;
 use crate::number::{low_int, truncated};
 use crate::plan::Instr;
-use crate::probe::{Mark, Probe};
+use crate::probe::{Decide, Mark, Path, Probe};
 
 /// The bytes of a second-level cache.
 const SECOND_CACHE: usize = 512 << 10;
@@ -71,8 +71,9 @@ impl<P: Probe> Machine<'_, '_, P> {
         if rows.is_uniform() {
             return self.load_one(id, rows);
         }
-        if let Some(view) = self.view(id, rows, Width::Four) {
-            self.mark(Mark::LoadInPlace);
+        if let Some(view) = self.view(id, rows, Width::Four)
+            && self.takes(Path::LoadInPlace, [])
+        {
             return view;
         }
         let (lanes, len) = (self.space.lanes, self.world.lists[id].cells.len());
@@ -104,8 +105,8 @@ impl<P: Probe> Machine<'_, '_, P> {
                 rows.stride().into(),
                 self.space.last_place,
             )
+            && self.world.probe.takes(Path::LoadKeysAsLine, [])
         {
-            self.mark(Mark::LoadKeysAsLine);
             return keys;
         }
         if let Rows::Line(Stride { stride, .. }) = places {

@@ -13,7 +13,7 @@ use crate::frame::Frame;
 use crate::kernels::{Cpu, Passes};
 use crate::number::Range;
 use crate::plan::{Instr, Op, Plan, Slot};
-use crate::probe::{Bug, Mark, Probe};
+use crate::probe::{Bug, Decide, Guard, Mark, Path, Probe, Threshold};
 use crate::settings::{MAX_LANES, Select};
 use crate::world::World;
 
@@ -152,6 +152,21 @@ impl<P: Probe> Machine<'_, '_, P> {
     }
 
     #[inline(always)]
+    pub fn takes<const N: usize>(&mut self, path: Path, guards: [(Guard, bool); N]) -> bool {
+        self.world.probe.takes(path, guards)
+    }
+
+    #[inline(always)]
+    pub fn allows<const N: usize>(&mut self, path: Path, guards: [(Guard, bool); N]) -> bool {
+        self.world.probe.allows(path, guards)
+    }
+
+    #[inline(always)]
+    pub fn threshold(&self, threshold: Threshold) -> usize {
+        self.world.probe.threshold(threshold)
+    }
+
+    #[inline(always)]
     pub fn planted(&self, bug: Bug) -> bool {
         self.world.probe.planted(bug)
     }
@@ -180,13 +195,12 @@ impl<P: Probe> Machine<'_, '_, P> {
     /// Cuts the batch before one of its own lanes.
     pub fn cut_at(&mut self, round: usize, cause: Cause) -> Result<(), Stopped> {
         let cut = Cut { lane: round as u16, cause };
-        if self.has_effects && !self.planted(Bug::CutAfterEffects)
-            || round < self.least
+        if round < self.least
             || !self.space.is_plain()
+            || !self.takes(Path::CutInPlace, [(Guard::NoEffectsYet, !self.has_effects)])
         {
             return Err(self.stop(Stop::Cut(cut)));
         }
-        self.mark(Mark::CutInPlace);
         (self.cut, self.rounds, self.space) = (Some(cut), round, Space::plain(round));
         self.pool.shorten_lines(self.space.last_place);
         Ok(())
@@ -307,7 +321,9 @@ impl<P: Probe> Machine<'_, '_, P> {
             Live::Some(lanes, count) => {
                 let is_wanted = self.world.settings.select == Select::All
                     || is_heavy && count * 4 < lanes.len();
-                if is_wanted && self.packing + instr.buffers_held() <= self.plan.packing_room {
+                if self.packing + instr.buffers_held() <= self.plan.packing_room
+                    && self.takes(Path::RegionPacked, [(Guard::FewLanesInRegion, is_wanted)])
+                {
                     self.packing += instr.buffers_held();
                     let ran = self.packed_region(instr, body, lanes);
                     self.packing -= instr.buffers_held();
@@ -326,11 +342,9 @@ impl<P: Probe> Machine<'_, '_, P> {
         body: &[Instr],
         mask: &[i32],
     ) -> Result<(), Stopped> {
-        self.mark(if self.space.packed.is_some() {
-            Mark::RegionPackedAgain
-        } else {
-            Mark::RegionPacked
-        });
+        if self.space.packed.is_some() {
+            self.mark(Mark::RegionPackedAgain);
+        }
         let lanes = self.live_lanes(mask);
         let outer = self.enter(instr);
         self.set(instr.mask, Val::ONE);

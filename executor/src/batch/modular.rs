@@ -6,7 +6,7 @@ use crate::kernels;
 use crate::number::{EXACT, Range, low_int};
 use crate::operator::{Arith, Combine};
 use crate::plan::Slot;
-use crate::probe::{Bug, Mark, Probe};
+use crate::probe::{Bug, Path, Probe};
 
 impl<P: Probe> Machine<'_, '_, P> {
     /// If the steps are such a sum, its reduced terms, with zero in the dead lanes, and its modulus.
@@ -38,10 +38,12 @@ impl<P: Probe> Machine<'_, '_, P> {
         if !terms.range().is_exact() {
             terms = self.measured(terms);
         }
-        if !(terms.range().lo >= 0.0 && terms.range().hi + 2.0 * modulus.base() < EXACT) {
+        if !(terms.range().lo >= 0.0
+            && terms.range().hi + 2.0 * modulus.base() < EXACT
+            && self.takes(Path::SumModular, []))
+        {
             return None;
         }
-        self.mark(Mark::SumModular);
         let reduced = self.arith(Arith::Remainder, &terms, &modulus, &Val::ZERO).ok()?;
         let mask = if self.planted(Bug::ModularSumIgnoresMask) { Val::ONE } else { self.get(mask) };
         Some((self.select(&mask, &reduced, &Val::ZERO), modulus.base()))

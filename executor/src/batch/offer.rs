@@ -10,7 +10,7 @@ use crate::names::ColumnId;
 use crate::number::Range;
 use crate::operator::{Compare, Logic, Test};
 use crate::plan::Instr;
-use crate::probe::{Bug, Mark, Probe};
+use crate::probe::{Bug, Guard, Mark, Path, Probe};
 
 impl<P: Probe> Machine<'_, '_, P> {
     /// Runs an offer, and returns its outcomes.
@@ -35,7 +35,10 @@ impl<P: Probe> Machine<'_, '_, P> {
         }
         self.has_effects = true;
         let stays_refused = self.stays_refused(instr, test);
-        self.mark(if stays_refused { Mark::Offer } else { Mark::OfferInEveryLane });
+        let stays_refused = self.takes(Path::Offer, [(Guard::StaysRefused, stays_refused)]);
+        if !stays_refused {
+            self.mark(Mark::OfferInEveryLane);
+        }
         let taking_part = if stays_refused { wanting } else { mask };
         self.admit(id, &values, &taking_part);
         let undo = if instr.site.is_some() { self.undo_needed() } else { self.undo_of(instr) };
@@ -69,8 +72,6 @@ impl<P: Probe> Machine<'_, '_, P> {
         let is_extreme =
             values == bounds && matches!(test.compare, Compare::Less | Compare::LessEqual);
         let [a, b] = test.operands(self.operand(instr, 1), self.operand(instr, 2));
-        is_extreme
-            || self.decided(test.compare, a, b) == Some(!test.stores_if)
-            || self.planted(Bug::OfferStaysRefused)
+        is_extreme || self.decided(test.compare, a, b) == Some(!test.stores_if)
     }
 }

@@ -12,7 +12,7 @@ use crate::names::ColumnId;
 use crate::number::Range;
 use crate::operator::{Arith, Compare, Logic};
 use crate::plan::{Instr, Likely, Op};
-use crate::probe::{Bug, Mark, Probe};
+use crate::probe::{Guard, Path, Probe};
 
 type Ran = Result<(), Stopped>;
 
@@ -56,6 +56,9 @@ impl<P: Probe> Machine<'_, '_, P> {
                     return Ok(());
                 }
             }};
+        }
+        if !matches!(instr.likely, Likely::Block | Likely::Any) && !self.takes(Path::ShortWay, []) {
+            return self.any_step(instr);
         }
         match instr.likely {
             Likely::AddUniforms => scalar!(|a, b| finite(a.base() + b.base())),
@@ -129,7 +132,11 @@ impl<P: Probe> Machine<'_, '_, P> {
     #[inline(never)]
     fn cells_step(&mut self, instr: &Instr, column: ColumnId, narrowest: Width) -> Ran {
         let rows = self.operand(instr, 0);
-        let Some(view) = self.view(column, rows, narrowest) else {
+        let path =
+            |view: &Val| if view.is_narrow() { Path::LoadNarrowInPlace } else { Path::LoadInPlace };
+        let Some(view) =
+            self.view(column, rows, narrowest).filter(|view| self.allows(path(view), []))
+        else {
             return self.load_step(instr, column);
         };
         if let Some(site) = instr.site {
@@ -139,7 +146,7 @@ impl<P: Probe> Machine<'_, '_, P> {
             }
             self.note_line(site.into(), rows);
         }
-        self.mark(if view.is_narrow() { Mark::LoadNarrowInPlace } else { Mark::LoadInPlace });
+        self.mark(path(&view).mark());
         self.pool.set_unowned(instr.to, view);
         Ok(())
     }
@@ -231,11 +238,10 @@ impl<P: Probe> Machine<'_, '_, P> {
     /// The factor that does what a divisor does, if there is one.
     #[inline(always)]
     pub fn as_product(&mut self, divisor: &Val) -> Option<Val> {
-        let is_exact = is_power_of_two(divisor.base()) || self.planted(Bug::DivideByReciprocal);
-        (divisor.is_uniform() && is_exact).then(|| {
-            self.mark(Mark::DivideAsMultiply);
-            Val::uniform(1.0 / divisor.base())
-        })
+        let is_exact = is_power_of_two(divisor.base());
+        (divisor.is_uniform()
+            && self.takes(Path::DivideAsMultiply, [(Guard::DivisorIsPowerOfTwo, is_exact)]))
+        .then(|| Val::uniform(1.0 / divisor.base()))
     }
 
     /// Sets an instruction's result by a pass that gives a mask.

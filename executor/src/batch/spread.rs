@@ -6,10 +6,7 @@ use crate::kernels::{self, SLACK, Spreading};
 use crate::number::Range;
 use crate::operator::Arith;
 use crate::plan::{Counted, Id, InnerLoop, Instr, Slot};
-use crate::probe::{Bug, Mark, Probe};
-
-/// A spread with more rounds than this has inner loops long enough to fill the lanes themselves.
-const MOST_SPREAD: f64 = (1 << 22) as f64;
+use crate::probe::{Guard, Mark, Path, Probe, Threshold};
 
 impl<P: Probe> Machine<'_, '_, P> {
     pub fn spread(
@@ -28,7 +25,7 @@ impl<P: Probe> Machine<'_, '_, P> {
             this.arith(Arith::Add, &from, &trips, &Val::ZERO).map(|ends| ends.range())
         })?;
         let rounds = from.range().join(ends);
-        if total > MOST_SPREAD || !rounds.fits_int() {
+        if total > self.threshold(Threshold::LongestSpread) as f64 || !rounds.fits_int() {
             return Err(self.stop(Stop::InnerIsBetter));
         }
         self.weigh(inner, total / outer_lanes, total.clamp(1.0, self.most as f64))?;
@@ -73,13 +70,9 @@ impl<P: Probe> Machine<'_, '_, P> {
             if chunk.lanes == 0 {
                 break;
             }
-            self.mark(if chunk.is_run {
-                Mark::SpreadRun
-            } else if index > 0 {
-                Mark::SpreadChunks
-            } else {
-                Mark::Spread
-            });
+            if index > 0 {
+                self.mark(Mark::SpreadChunks);
+            }
             let running = self.scratch.inner.current.as_mut().expect("a spread is running");
             running.chunk = Some((index * self.most, index * self.most + chunk.lanes));
             of.truncate(chunk.lanes);
@@ -87,7 +80,7 @@ impl<P: Probe> Machine<'_, '_, P> {
             let first = f64::from(at.lanes()[0]);
             let (of, at) =
                 (of.into_val(Range { lo: 0.0, hi: (trips.len() - 1) as f64 }), at.into_val(rounds));
-            let is_run = chunk.is_run || self.planted(Bug::SpreadIsAlwaysRun);
+            let is_run = self.takes(Path::SpreadRun, [(Guard::SlicesAreAdjacent, chunk.is_run)]);
             self.set(
                 counted.round,
                 Val::line(first, 1.0, (chunk.lanes - 1) as f64).filter(|_| is_run).unwrap_or(at),

@@ -13,7 +13,7 @@ use super::unroll::Unrolling;
 use super::{Refusal, Root};
 use crate::names::{Body, ColumnId, Folding, Head, ListId, Loop, Names};
 use crate::operator::{Arith, Compare};
-use crate::probe::{Bug, Mark, Probe};
+use crate::probe::{Bug, Decide, Path, Probe};
 
 /// What a store or an insert makes stale.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -381,10 +381,11 @@ impl<'a, P: Probe> Builder<'a, P> {
             | (Compare::NotEqual, false, None, Some(growth)) => (growth, a, Compare::LessEqual),
             _ => return None,
         };
-        self.probe.mark(Mark::PlanQueueGuard);
+        self.probe.takes(Path::QueueGuard, []).then_some(())?;
         self.follows_a_queue = true;
         let count = self.input(Input::Count(self.names.list(growth.list)));
         let stops = if self.probe.planted(Bug::QueueGuardOffByOne) { Compare::Less } else { stops };
-        Some((self.node(Op::Compare(stops), &[count, other], self.graph[test].at), true))
+        let test = self.node(Op::Compare(stops), &[count, other], self.graph[test].at);
+        Some((self.graph.credit(Path::QueueGuard, test), true))
     }
 }

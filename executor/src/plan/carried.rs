@@ -13,7 +13,7 @@ use super::steps::{Step, Steps, common_mask, encode};
 use super::{Chain, ChainStep, Refusal, Role};
 use crate::frame::Reg;
 use crate::operator::{Arith, Combine, Family};
-use crate::probe::{Bug, Mark, Probe};
+use crate::probe::{Decide, Guard, Mark, Path, Probe};
 
 /// What becomes of the variables that a loop assigns.
 #[derive(Debug, Default)]
@@ -59,7 +59,12 @@ pub(super) fn resolve_counters(
             matches!(node.op, Op::Find(..)) && Linear::of(graph, node.args[0]).has(carry.start)
         };
         let is_wanted = || is_read(graph, carry) || graph.nodes.iter().any(is_key);
-        if is_counter && graph[carry.end].mask == ALL && is_wanted() {
+        if is_counter
+            && graph[carry.end].mask == ALL
+            && is_wanted()
+            && resolver.probe.takes(Path::Counter, [])
+        {
+            resolver.graph.credit(Path::Counter, start);
             resolver.recur(carry)?;
         }
     }
@@ -129,7 +134,15 @@ impl<P: Probe> Resolver<'_, P> {
             .wanted()
             .any(|other| other.start != carry.start && steps.family.contains(&other.end));
         let is_private = steps.are_private(self.graph, &self.live(), |_| false);
-        if feeds_another || !is_private && !self.probe.planted(Bug::ReductionIsAlsoRead) {
+        if steps.list.is_empty()
+            || !self.probe.takes(
+                Path::Reduction,
+                [
+                    (Guard::NothingSeesVariable, is_private),
+                    (Guard::FeedsNoVariable, !feeds_another),
+                ],
+            )
+        {
             return false;
         }
 
@@ -138,9 +151,7 @@ impl<P: Probe> Resolver<'_, P> {
             .chunk_by(|a, b| self.graph[a.mask].level == self.graph[b.mask].level)
             .collect();
         let combines: Vec<_> = steps.list.iter().map(|step| step.combine).collect();
-        if combines.is_empty() {
-            return false;
-        }
+
         self.done.stages |=
             groups.len() > 1 && matches!(Combine::family_of(&combines), None | Some(Family::Last));
         let is_last = Combine::family_of(&combines) == Some(Family::Last);
@@ -148,13 +159,16 @@ impl<P: Probe> Resolver<'_, P> {
             .enrol(carry, if is_last { Role::Last } else { Role::Reduction })
             .expect("it has a register");
         let sequence = if groups.len() > 1 { Sequence::Shuffled } else { Sequence::InOrder };
-        groups.into_iter().for_each(|group| self.add_reduction(var, group, sequence));
+        for group in groups {
+            let node = self.add_reduction(var, group, sequence);
+            self.graph.credit(Path::Reduction, node);
+        }
         steps.cover(self.graph);
         self.graph[carry.start].op = self.graph[carry.first].op;
         true
     }
 
-    fn add_reduction(&mut self, var: Id, group: &[Step], sequence: Sequence) {
+    fn add_reduction(&mut self, var: Id, group: &[Step], sequence: Sequence) -> NodeId {
         let (steps, args) = encode(self.graph, group, None);
         let (mask, last) = (common_mask(self.graph, group), group[group.len() - 1].node);
         let node = self.graph.add_beside(last, Op::Reduce { var, steps, sequence }, &args, mask);
@@ -165,6 +179,7 @@ impl<P: Probe> Resolver<'_, P> {
         {
             (self.graph[node].order, self.graph[node].mask) = (u32::MAX, ALL);
         }
+        node
     }
 
     /// Ends a variable's turn: it keeps what the last lane has in `last`.
@@ -226,13 +241,16 @@ impl<P: Probe> Resolver<'_, P> {
         // An operand that is only steered by the value can be computed in every lane beforehand.
         let steered: Vec<_> = cycle.iter().copied().filter(|&node| !derived[node]).collect();
         if !steered.is_empty() {
-            self.probe.mark(Mark::PlanSpeculate);
+            if !self.probe.takes(Path::Speculate, []) {
+                return self.steady(&members, "this value steers what it is computed from");
+            }
             for node in steered {
                 let is_free = |&mask: &_| {
                     !self.graph.ancestry(mask).any(|above| after[self.graph[above].node])
                 };
                 let free = self.graph.ancestry(self.graph[node].mask).find(is_free).unwrap_or(ALL);
                 self.graph[node].mask = free;
+                self.graph.credit(Path::Speculate, node);
             }
             return Ok(());
         }
@@ -246,7 +264,9 @@ impl<P: Probe> Resolver<'_, P> {
                 self.graph.carries.retain(|open| open.start != carry.start);
                 return Ok(());
             }
-            if steps.list.iter().all(|step| !derived[self.graph[step.mask].node]) {
+            let is_steered = steps.list.iter().any(|step| derived[self.graph[step.mask].node]);
+            if !is_steered && self.probe.takes(Path::Scan, []) {
+                self.graph.credit(Path::Scan, carry.start);
                 self.scan(carry, &steps.list);
                 steps.cover(self.graph);
                 self.graph.replace(carry.end, Op::After, &[carry.start]);
@@ -263,7 +283,10 @@ impl<P: Probe> Resolver<'_, P> {
         for &carry in members {
             let Variable::Named(var) = carry.variable else { continue };
             let Some(assigned) = self.assigned(carry, carry.end, 16) else { continue };
-            self.probe.mark(Mark::PlanSteady);
+            if !self.probe.takes(Path::Steady, []) {
+                break;
+            }
+            self.graph.credit(Path::Steady, carry.start);
             self.graph.add_beside(carry.end, Op::Guard, &[assigned], ALL);
             self.graph[carry.start].op = self.graph[carry.first].op;
             self.done.roles.push((var, Role::Steady));
@@ -337,6 +360,7 @@ impl<P: Probe> Resolver<'_, P> {
         self.done.chains.push((node, chain));
         for &member in members {
             self.graph.replace(member.start, Op::Output, &[node]);
+            self.graph.credit(Path::PlanChain, member.start);
             let last = self.graph.add_beside(member.start, Op::After, &[member.start], ALL);
             if body.contains(&member.end) {
                 self.graph.replace(member.end, Op::After, &[member.start]);

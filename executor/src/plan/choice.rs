@@ -5,7 +5,7 @@ use lockstep_syntax::Span;
 use super::graph::{Graph, MaskId, NodeId, ONE, ZERO};
 use super::op::Op;
 use crate::operator::{Arith, Compare, Logic};
-use crate::probe::{Bug, Mark, Probe};
+use crate::probe::{Bug, Decide, Path, Probe};
 
 impl Graph {
     /// The `min` or `max` that `if test { then } else { otherwise }` is, down to ties between zeros.
@@ -51,15 +51,19 @@ impl Graph {
         if then == otherwise {
             return then;
         }
-        if let Some((op, operands)) = self.extreme(test, then, otherwise, probe) {
-            probe.mark(Mark::PlanIfAsExtreme);
-            return self.add(Op::Arith(op), &operands, mask, at);
+        if let Some((op, operands)) = self.extreme(test, then, otherwise, probe)
+            && probe.takes(Path::IfAsExtreme, [])
+        {
+            let extreme = self.add(Op::Arith(op), &operands, mask, at);
+            return self.credit(Path::IfAsExtreme, extreme);
         }
         if let Some((a, b)) = self.operands(test, Op::Logic(Logic::And))
             && let Some((op, operands)) = self.extreme(b, then, otherwise, probe)
+            && probe.takes(Path::IfAsExtreme, [])
         {
             let passed = self.narrow(mask, a, true);
             let extreme = self.add(Op::Arith(op), &operands, passed, at);
+            self.credit(Path::IfAsExtreme, extreme);
             return self.add(Op::Select, &[a, extreme, otherwise], mask, at);
         }
         self.add(Op::Select, &[test, then, otherwise], mask, at)

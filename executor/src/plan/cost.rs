@@ -118,17 +118,16 @@ impl Costs<'_> {
         }
         let cost = self.within(hot);
         let saved = (self.scalar() - cost.per_lane).max(ROUND_STEP);
-        ((cost.fixed / saved).ceil() as usize).clamp(if depth == 0 { 9 } else { 6 }, 32)
+        ((cost.fixed / saved).ceil() as usize).max(if depth == 0 { 9 } else { 6 })
     }
 
-    /// A long chain that is most of a loop which uses no list. Such a loop runs faster by itself,
+    /// Whether a chain is long, and most of a loop which uses no list. Such a loop runs faster by itself,
     /// where it need not keep each round's values, nor take both arms of a branch.
-    pub fn overwhelming_chain(&self, chains: &[(NodeId, Chain)]) -> Option<NodeId> {
-        let &(node, ref chain) = chains.iter().max_by_key(|(_, chain)| chain.steps.len())?;
+    pub fn is_overwhelming(&self, chain: &Chain) -> bool {
         let ops = || self.levels.iter().flatten().map(|&id| self.graph[id].op);
         let uses_cells = ops().any(|op| op.column().is_some() || op.changed_list().is_some());
         let others = ops().filter(|op| op.is_scalar()).count();
-        (!uses_cells && chain.steps.len() >= others.max(6)).then_some(node)
+        !uses_cells && chain.steps.len() >= others.max(6)
     }
 
     /// Whether a batch gains from having its last round in its first lane, and can.

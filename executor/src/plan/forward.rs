@@ -9,7 +9,7 @@ use super::kinds::{Linear, kinds};
 use super::op::{Kind, Op};
 use crate::loaded::sorted_set;
 use crate::names::ColumnId;
-use crate::probe::{Bug, Mark, Probe};
+use crate::probe::{Bug, Decide, Guard, Path, Probe};
 
 /// The most rounds that a value is handed on for.
 pub(super) const FARTHEST: u8 = 3;
@@ -38,8 +38,10 @@ pub(super) fn forward(graph: &mut Graph, probe: &mut impl Probe) {
         candidates.iter().flat_map(|other| &other.loads).any(|&(load, _)| behind[load])
     };
     let chained: Vec<_> = candidates.iter().map(is_chained).collect();
-    for (candidate, _) in candidates.iter().zip(chained).filter(|&(_, is_chained)| is_chained) {
-        probe.mark(Mark::PlanForward);
+    for (candidate, is_chained) in candidates.iter().zip(chained) {
+        if !probe.takes(Path::Forward, [(Guard::FeedsItsOwnStore, is_chained)]) {
+            continue;
+        }
         hand_on(graph, candidate, probe);
         graph.updates.retain(|update| !candidate.stores.contains(&update.store));
     }
@@ -103,10 +105,11 @@ fn joined(graph: &mut Graph, stores: &[NodeId], probe: &mut impl Probe) -> Vec<N
             };
             if (first.parent, first.test) != (own.parent, Some((test, !outcome)))
                 || graph.ids().any(is_read)
+                || !probe.takes(Path::JoinStores, [])
             {
                 break;
             }
-            probe.mark(Mark::PlanJoinStores);
+
             let (mask, mut values) = (own.parent, [store, other].map(|store| graph[store].args[1]));
             if !outcome {
                 values.reverse();
@@ -115,6 +118,7 @@ fn joined(graph: &mut Graph, stores: &[NodeId], probe: &mut impl Probe) -> Vec<N
             graph[value].order = graph[value].order.min(graph[store].order);
             (graph[store].args[1], graph[store].mask, graph[other].is_covered) =
                 (value, mask, true);
+            graph.credit(Path::JoinStores, store);
             left.pop();
         }
         left.push(store);
@@ -156,6 +160,7 @@ fn hand_on(graph: &mut Graph, candidate: &Candidate, probe: &mut impl Probe) {
         graph[start].at = graph[stores[0]].at;
         graph.carries.push(Carry { variable: Variable::Cell, first, start, end });
         for &(load, _) in loads.iter().filter(|&&(_, distance)| distance == rounds) {
+            graph.credit(Path::Forward, load);
             graph.substitute(load, start);
         }
         end = start;

@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 use super::op::{Id, Input, Op};
 use crate::names::ListId;
 use crate::operator::{Arith, Combine, Logic};
+use crate::probe::{Path, Paths, Probe};
 
 macro_rules! ids {
     ($($name:ident => $table:ident: $item:ty),*) => {$(
@@ -70,6 +71,8 @@ pub(super) struct Node {
     pub order: u32,
     /// Whether another node makes its checks for it.
     pub is_covered: bool,
+    /// The paths that made or changed it.
+    pub paths: Paths,
 }
 
 #[derive(Clone, Debug)]
@@ -180,7 +183,15 @@ impl Graph {
 
     pub fn add(&mut self, op: Op, args: &[NodeId], mask: MaskId, at: Span) -> NodeId {
         let order = self.nodes.len() as u32;
-        self.nodes.push(Node { op, args: args.into(), mask, at, order, is_covered: false });
+        self.nodes.push(Node {
+            op,
+            args: args.into(),
+            mask,
+            at,
+            order,
+            is_covered: false,
+            paths: Paths::NONE,
+        });
         NodeId(order)
     }
 
@@ -215,8 +226,42 @@ impl Graph {
         (self[node].op, self[node].args, self[node].is_covered) = (op, args.into(), false);
     }
 
+    /// Notes that a path has made or changed a node.
+    pub fn credit(&mut self, path: Path, node: NodeId) -> NodeId {
+        self[node].paths = self[node].paths.with(path);
+        node
+    }
+
+    /// Tells a probe which paths have met: on a node and its operands, or on the accesses to a list.
+    pub fn report_meetings(&self, probe: &mut impl Probe) {
+        let mut lists = FxHashMap::<ListId, Paths>::default();
+        let mut partners = [Paths::NONE; Path::ALL.len()];
+        let mut meet = |paths: Paths| {
+            paths
+                .iter()
+                .for_each(|path| partners[path as usize] = partners[path as usize].union(paths))
+        };
+        for node in &self.nodes {
+            // All sorts of values share a constant.
+            let operands = node.args.iter().filter(|&&arg| self.constant(arg).is_none());
+            meet(operands.fold(node.paths, |paths, &arg| paths.union(self[arg].paths)));
+            if let Some(list) = node.op.list() {
+                let paths = lists.entry(list).or_default();
+                *paths = paths.union(node.paths);
+            }
+        }
+        lists.into_values().for_each(meet);
+        for (first, partners) in Path::ALL.into_iter().zip(partners) {
+            partners
+                .iter()
+                .filter(|&second| first < second)
+                .for_each(|second| probe.met(first, second));
+        }
+    }
+
     /// Has everything that uses one node use another.
     pub fn substitute(&mut self, old: NodeId, new: NodeId) {
+        self[new].paths = self[new].paths.union(self[old].paths);
         let args = self.nodes.iter_mut().flat_map(|node| &mut node.args);
         let masks = self
             .masks

@@ -47,7 +47,7 @@ use crate::lists::Visit;
 use crate::loaded::sorted_set;
 use crate::names::{ListId, Loop, Names};
 use crate::operator::{Combine, Family};
-use crate::probe::{Bug, Probe};
+use crate::probe::{Bug, Decide, Guard, Mark, Path, Probe, Threshold};
 use crate::rounds::{ChainCode, LoopId};
 use build::Built;
 use graph::{LevelId, TOP};
@@ -110,6 +110,7 @@ pub(crate) fn plan(
     probe: &mut impl Probe,
 ) -> Result<Box<Plan>, Refusal> {
     let survey = Survey::of(root.the_loop.body, Depth::Top, around.names)?;
+    let has_second_plans = probe.allows(Path::SecondPlan, []);
     let mut attempt = |ambition, may_unroll| {
         let built = build::build(root, around.names, &survey, may_unroll, probe)?;
         finish(built, root, around, &survey, ambition, registers, probe)
@@ -121,9 +122,10 @@ pub(crate) fn plan(
     match outcome {
         Err(_) if !survey.stored.is_empty() => attempt(Ambition::ProgramOrder, false),
         Ok(mut plan) => {
-            if plan.could_swap {
+            if plan.could_swap && has_second_plans {
                 plan.other_order =
                     attempt(Ambition::OtherOrder, !plan.facts.unrolled.is_empty()).ok();
+                probe.mark(Mark::SecondPlan);
             }
             Ok(plan)
         }
@@ -131,14 +133,14 @@ pub(crate) fn plan(
     }
 }
 
-fn finish(
+fn finish<P: Probe>(
     Built { mut graph, follows_a_queue, unrolled }: Built,
     root: Root,
     around: &Surroundings,
     survey: &Survey,
     ambition: Ambition,
     registers: &mut Registers,
-    probe: &mut impl Probe,
+    probe: &mut P,
 ) -> Result<Box<Plan>, Refusal> {
     let graph = &mut graph;
     let (mut counters, mut has_guessed) = (Default::default(), false);
@@ -180,7 +182,10 @@ fn finish(
     }
 
     let costs = cost::Costs { graph, kinds: &kinds, levels: &levels, sites: &sites };
-    if let Some(chain) = costs.overwhelming_chain(&carried.chains) {
+    let mut is_taken = |chain| {
+        probe.takes(Path::PlanChain, [(Guard::ChainLeavesWork, !costs.is_overwhelming(chain))])
+    };
+    if let Some(&(chain, _)) = carried.chains.iter().find(|(_, chain)| !is_taken(chain)) {
         return Err(Refusal {
             at: graph[chain].at,
             why: "nearly all that a round does needs the round before",
@@ -211,7 +216,11 @@ fn finish(
                 instr.likely = Likely::Any;
             }
         }
-        instr.is_final = !may_stop && graph.level_of(*node) == TOP;
+        instr.is_final = !may_stop
+            && graph.level_of(*node) == TOP
+            && instr.op.column().is_some()
+            && instr.op.changed_list().is_some()
+            && probe.takes(Path::FinalStore, []);
         may_stop |= instr.site.is_some()
             || match instr.op {
                 // A store of a mirrored batch stops it if its rows are not on a line.
@@ -281,7 +290,7 @@ fn finish(
         other_order: None,
         passes: costs.passes(),
         cost: costs.within(TOP),
-        least_rounds: costs.least_rounds(),
+        least_rounds: costs.least_rounds().min(probe.threshold(Threshold::LeastRounds)),
         runs_down,
         serial: SERIALS.fetch_add(1, Ordering::Relaxed),
         inputs,
@@ -302,6 +311,9 @@ fn finish(
     });
     plan.shuffled = grown.into_iter().filter(|&list| !plan.is_in_order(list)).collect();
     list_facts(&mut plan, survey, around.names);
+    if P::WATCHES {
+        graph.report_meetings(probe);
+    }
     Ok(plan)
 }
 

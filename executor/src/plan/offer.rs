@@ -6,7 +6,7 @@
 use super::graph::{Graph, NodeId, Update, ZERO};
 use super::op::Op;
 use crate::operator::{Compare, Test};
-use crate::probe::{Bug, Mark, Probe};
+use crate::probe::{Decide, Guard, Path, Probe};
 
 /// Makes an update an offer, if a test of its own cell decides it. Returns whether it did.
 pub(super) fn offer(
@@ -30,24 +30,24 @@ pub(super) fn offer(
     let early: Vec<_> =
         graph.ids().filter(|&id| behind[id] && graph.is_within(graph[id].mask, narrow)).collect();
     let can_move = |&id: &NodeId| graph.can_speculate(id) && graph[id].mask == narrow;
-    let is_rival = |id: NodeId| {
-        let is_between = load < id
+    let is_between = |id: NodeId| {
+        load < id
             && id < store
             && !early.contains(&id)
             && graph[id].op.list() == Some(column.list())
-            && (graph[id].op.column() == Some(column) || matches!(graph[id].op, Op::Insert(..)));
-        let sees_cell =
-            live[id] && id != tested && tested != load && graph[id].args.contains(&load);
-        is_between && !probe.planted(Bug::OfferPassesOtherAccess) || sees_cell
+            && (graph[id].op.column() == Some(column) || matches!(graph[id].op, Op::Insert(..)))
     };
+    let sees_cell =
+        |id: NodeId| live[id] && id != tested && tested != load && graph[id].args.contains(&load);
     if graph[tested].mask != wide
         || behind[load]
         || !early.iter().all(can_move)
-        || graph.ids().any(is_rival)
+        || graph.ids().any(sees_cell)
+        || !probe.takes(Path::PlanOffer, [(Guard::NoAccessBetween, !graph.ids().any(is_between))])
     {
         return false;
     }
-    probe.mark(Mark::PlanOffer);
+    graph.credit(Path::PlanOffer, tested);
     for id in early {
         graph[id].mask = wide;
         if graph[id].op == Op::Load(column) {

@@ -12,7 +12,7 @@ use super::graph::{ALL, Graph, NodeId, PerNode, TOP};
 use super::kinds::Linear;
 use super::memory::{Accesses, Ambition};
 use super::op::{Kind, Op};
-use crate::probe::{Mark, Probe};
+use crate::probe::{Decide, Path, Probe};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Progress {
@@ -171,10 +171,11 @@ impl Scheduler<'_> {
                     match meeting(graph, kinds, first, then)? {
                         Meeting::AsWritten if are_apart => continue,
                         Meeting::AsWritten => {}
-                        Meeting::Reversed if ambition == Ambition::ProgramOrder => {}
                         Meeting::Reversed => {
-                            probe.mark(Mark::PlanReorder);
-                            (first, then) = (then, first);
+                            if ambition != Ambition::ProgramOrder && probe.takes(Path::Reorder, [])
+                            {
+                                (first, then) = (then, first);
+                            }
                         }
                         Meeting::Unknown if ambition == Ambition::OtherOrder => {
                             (first, then) = (then, first)

@@ -13,13 +13,14 @@ use super::graph::Variable;
 
 use super::op::Op;
 use crate::number::as_int;
-use crate::probe::{Bug, Mark, Probe};
+use crate::probe::{Bug, Decide, Path, Probe, Threshold};
 
-/// The most statements that one loop, with those inside it, may be written out to.
-const MOST_STATEMENTS: usize = 64;
-
-/// The most rounds of one such loop.
-const MOST_ROUNDS: i32 = 12;
+/// How much more may be written out.
+struct Room {
+    statements: usize,
+    /// Of any one loop.
+    rounds: usize,
+}
 
 /// The counters of the loops around a statement.
 type Counters = Vec<(LocalId, i32)>;
@@ -44,24 +45,26 @@ pub(super) fn is_constant(bound: &Expr) -> bool {
 }
 
 fn rounds(from: &Expr, to: &Expr, counters: &Counters) -> Option<std::ops::Range<i32>> {
-    let (from, to) = (whole(from, counters, 3)?, whole(to, counters, 3)?);
-    (to.checked_sub(from)? <= MOST_ROUNDS).then_some(from..to)
+    Some(whole(from, counters, 3)?..whole(to, counters, 3)?)
 }
 
 /// Takes what a statement is written out to from `room`, if it can be written out and fits.
-fn fit(stmt: &Stmt, counters: &mut Counters, room: &mut usize) -> Option<()> {
-    *room = room.checked_sub(1)?;
+fn fit(stmt: &Stmt, counters: &mut Counters, room: &mut Room) -> Option<()> {
+    room.statements = room.statements.checked_sub(1)?;
+    let most_rounds = room.rounds;
     let mut block = |block: &Block, counters: &mut Counters| {
         block.iter().try_for_each(|stmt| deep(|| fit(stmt, counters, room)))
     };
     match &stmt.kind {
         _ if stmt.exprs().any(super::values::has_fold) => None,
-        StmtKind::Count(local, from, to, body) => rounds(from, to, counters)?.try_for_each(|at| {
-            counters.push((*local, at));
-            let fits = block(body, counters);
-            counters.pop();
-            fits
-        }),
+        StmtKind::Count(local, from, to, body) => rounds(from, to, counters)
+            .filter(|rounds| rounds.len() <= most_rounds)?
+            .try_for_each(|at| {
+                counters.push((*local, at));
+                let fits = block(body, counters);
+                counters.pop();
+                fits
+            }),
         // As a spread, a loop makes its new items in round order.
         StmtKind::Walk(..) | StmtKind::While(..) | StmtKind::Break | StmtKind::Insert(..) => None,
         _ => stmt.blocks().try_for_each(|inner| block(inner, counters)),
@@ -88,7 +91,14 @@ impl<'a, P: Probe> Builder<'a, P> {
         let Unrolling { is_allowed, loops, counters } = &mut self.unrolling;
         let StmtKind::Count(local, from, to, body) = &stmt.kind else { return Ok(false) };
         let is_outermost = counters.is_empty();
-        if is_outermost && !(*is_allowed && fit(stmt, counters, &mut { MOST_STATEMENTS }).is_some())
+        let mut room = Room {
+            statements: self.probe.threshold(Threshold::UnrolledStatements),
+            rounds: self.probe.threshold(Threshold::UnrolledRounds),
+        };
+        if is_outermost
+            && !(*is_allowed
+                && fit(stmt, counters, &mut room).is_some()
+                && self.probe.takes(Path::Unroll, []))
         {
             return Ok(false);
         }
@@ -96,7 +106,7 @@ impl<'a, P: Probe> Builder<'a, P> {
         if !loops.contains(&stmt.span) {
             loops.push(stmt.span);
         }
-        self.probe.mark(Mark::PlanUnroll);
+        let older = self.graph.ids().count();
         let mask = if self.probe.planted(Bug::UnrolledWorkIgnoresMask) {
             self.graph[self.level()].mask
         } else {
@@ -117,6 +127,9 @@ impl<'a, P: Probe> Builder<'a, P> {
             self.block(body)?;
             self.unrolling.counters.pop();
             self.values.pop();
+        }
+        for node in self.graph.ids().skip(older) {
+            self.graph.credit(Path::Unroll, node);
         }
         Ok(true)
     }

@@ -1,16 +1,17 @@
-//! The executor's one opening to the outside: marks, planted bugs and a view of each batch.
+//! The executor's one opening to the outside: named paths, marks, planted bugs and a view of each batch.
 //!
 //! All of it hangs on the type parameter of [`Instance`](crate::Instance). With [`Plain`] every
 //! call is empty, and the compiler removes it.
 
-mod bugs;
-mod marks;
 mod pass;
+mod paths;
+mod table;
 mod thresholds;
 
-pub use bugs::Bug;
-pub use marks::Mark;
 pub use pass::{BatchInfo, Held, Operation, PassInfo};
+pub(crate) use paths::Decide;
+pub use paths::{Off, Paths};
+pub use table::{Bug, Guard, Mark, Path};
 pub use thresholds::Threshold;
 
 /// Watches an executor, and may break it on purpose. Every method does nothing by default.
@@ -21,6 +22,28 @@ pub trait Probe {
     /// The executor has taken a path.
     #[inline(always)]
     fn mark(&mut self, _mark: Mark) {}
+
+    /// Whether a path is switched off. The answer must be the same at every call.
+    #[inline(always)]
+    fn is_off(&self, _path: Path) -> bool {
+        false
+    }
+
+    /// Whether a guard is taken to hold even where it does not. By default that is so if its bug is
+    /// planted; forcing a guard that has no bug overrules a cost decision.
+    #[inline(always)]
+    fn forces(&self, guard: Guard) -> bool {
+        guard.bug().is_some_and(|bug| self.planted(bug))
+    }
+
+    /// A guard has kept the executor from a path that its other guards allowed.
+    #[inline(always)]
+    fn refused(&mut self, _guard: Guard) {}
+
+    /// Two of the planner's paths, the earlier in [`Path::ALL`] first, have met on one value or list of
+    /// a finished plan. Only a probe that [watches](Self::WATCHES) is told.
+    #[inline(always)]
+    fn met(&mut self, _first: Path, _second: Path) {}
 
     /// Whether a bug is switched on.
     #[inline(always)]

@@ -30,6 +30,15 @@ macro_rules! thresholds {
 }
 
 thresholds! {
+    UnrolledRounds = "plan.unrolled_rounds", 12, [2, 20]: "rounds of an inner loop that may be written out",
+    UnrolledStatements = "plan.unrolled_statements", 64, [4, 200]: "statements that an inner loop may be written out to",
+    LeastRounds = "plan.least_rounds", 32, [2, 3]: "rounds that are worth a batch, whatever its plan costs",
+    Restarts = "batch.restarts", 4, [1, 2]: "times that a batch may start again",
+    RunAhead = "batch.run_ahead", 4096, [2, 16]: "inner rounds that a batch may always take in step",
+    LoggedPerLane = "batch.logged_per_lane", 6, [1]: "accesses that a batch may log, for each lane of its limit",
+    StagedPerLane = "batch.staged_per_lane", 8, [1]: "steps that a batch may stage, for each lane of its limit",
+    LongestSpread = "batch.longest_spread", 1 << 22, [64]: "inner rounds above which a spread leaves the lanes to its inner loop",
+    Unmeasured = "batch.unmeasured", 1 << 24, [0]: "the size up to which a column's range grows without a look at the stored lanes",
     Chunk = "list.chunk", 64, [1, 2, 4]: "rows that an event saves together",
     ShortColumn = "list.short_column", 1 << 16, [0]: "rows below which a column that is mostly saved is saved whole",
     JournalSlack = "list.journal_slack", 256, [0, 4]: "cells by which a batch's record may outgrow its column",
