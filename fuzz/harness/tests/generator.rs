@@ -2,10 +2,16 @@
 
 use std::collections::HashSet;
 
+use lockstep_executor::Threshold;
 use lockstep_fuzz::case::{Case, CaseFile, stable_hash};
-use lockstep_fuzz::generate::{self, CaseId, Seed, VERSION};
+use lockstep_fuzz::error;
+use lockstep_fuzz::generate::forms::Unseen;
+use lockstep_fuzz::generate::respell::RESPELLINGS;
+use lockstep_fuzz::generate::{self, CaseId, Feature, Features, Recipe, Seed, Source, VERSION};
 use lockstep_fuzz::oracle;
-use lockstep_syntax::FaultKind;
+use lockstep_reference::Reference;
+use lockstep_syntax::{Binary, FaultKind, Unary, parse};
+use strum::{VariantArray, VariantNames};
 
 fn cases(seed: u64, count: u64) -> impl Iterator<Item = Case> {
     (0..count).map(move |index| generate::from_id(&Seed::from(seed).case(index)))
@@ -15,7 +21,7 @@ fn cases(seed: u64, count: u64) -> impl Iterator<Item = Case> {
 #[test]
 fn golden_hash_pins_the_version() {
     let text: String = cases(23, 1000).map(|case| case.to_string()).collect();
-    assert_eq!((VERSION, format!("{:016x}", stable_hash(&text)).as_str()), (3, "e4edb5240e8e3a1a"));
+    assert_eq!((VERSION, format!("{:016x}", stable_hash(&text)).as_str()), (3, "1bb28001ccb05c0d"));
 }
 
 #[test]
@@ -37,14 +43,87 @@ fn most_events_commit_and_every_fault_occurs() {
 }
 
 #[test]
-fn every_form_of_the_language_occurs() {
+fn every_form_of_the_tree_occurs_and_a_missing_one_is_named() {
+    let mut unseen = Unseen::default();
+    unseen.see(&parse("state n = 0; view v = floor(n)").unwrap());
+    assert!(unseen.names().contains(&"Unary::Negate".to_owned()), "{unseen:?}");
+    assert!(!unseen.names().contains(&"Unary::Floor".to_owned()), "{unseen:?}");
+    cases(2, 1000).for_each(|case| unseen.see(&case.program));
+    assert_eq!(unseen.names(), [""; 0]);
+}
+
+#[test]
+fn every_kind_of_setting_occurs() {
     let text: String = cases(2, 1000).map(|case| case.to_string()).collect();
-    let forms = "view |while |break|require | where |else if |.append(|.add(|.remove(|.has(|.count|.first|.last\
-        |.position|floor(|clamp(|min(|max(|sum(|count(|, ..| && | != | <= | % |-0|: u32|: bool|: number| by \
-        |= message\n|limit memory|lanes=1 |lanes=1024|=avx512|=baseline";
-    for form in forms.split('|').chain([" || "]) {
-        assert!(text.contains(form), "no case has `{form}`");
+    let fixed = ["limit memory", "lanes=1 ", "lanes=1024", "=avx512", "=baseline"];
+    for setting in fixed.into_iter().chain(Threshold::ALL.map(Threshold::name)) {
+        assert!(text.contains(setting), "no case has `{setting}`");
     }
+}
+
+#[test]
+fn a_seed_draws_from_every_source() {
+    let drafts = (0..2000).map(|index| Recipe::default().draft(&Seed::from(3).case(index)));
+    let drawn: HashSet<_> = drafts.map(|draft| draft.steps[0]).collect();
+    assert_eq!(drawn, Source::VARIANTS.iter().map(<&str>::from).collect());
+}
+
+#[test]
+fn cases_without_a_feature_lack_it_and_still_work() {
+    for &feature in Feature::VARIANTS {
+        let recipe = Recipe { features: Features::default().without(feature), source: None };
+        let mut rounds = Vec::new();
+        for index in 0..150 {
+            let case = recipe.draft(&Seed::from(4).case(index)).case;
+            assert!(!Features::of(&case.program).has(feature), "{feature:?}: {case}");
+            let mut reference = Reference::new(&case.program);
+            let work = case.events.iter().map(|event| {
+                reference.set_limits(event.limits);
+                let outcome = reference.send(&event.message);
+                let needs = outcome.fault.map(|fault| match fault.kind {
+                    FaultKind::Work => Feature::WorkLimit,
+                    _ => Feature::Faults,
+                });
+                assert!(needs.is_none_or(|needs| recipe.features.has(needs)), "{case}");
+                outcome.work
+            });
+            rounds.push(work.sum::<u64>());
+        }
+        rounds.sort_unstable();
+        assert!(rounds[rounds.len() / 2] >= 30, "without {feature:?}: {rounds:?}");
+    }
+}
+
+#[test]
+fn every_respelling_keeps_the_results_of_some_programs() {
+    let mut left: Vec<_> = RESPELLINGS.iter().collect();
+    let recipe = Recipe { source: Some(Source::Donors), ..Recipe::default() };
+    let donors = (0..400).map(|index| recipe.draft(&Seed::from(5).case(index)).case);
+    for case in donors {
+        left.retain(|respelling| respelling.everywhere(&case).is_none());
+    }
+    assert_eq!(left.iter().map(|respelling| respelling.name).collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn a_respelling_leaves_alone_what_it_would_change() {
+    let text = "record R { v = 0 }; state xs: list of R; state n = 0; input go = message
+        on go { xs.append(R { v: 4 }); n = xs[0].v; n = xs[n].v }\n#> send go";
+    let case =
+        CaseFile::parse(error::Source { name: "case".into(), text: text.into() }).unwrap().case;
+    let by_steps = RESPELLINGS.iter().find(|it| it.name == "step-for-index").unwrap();
+    let respelt = by_steps.everywhere(&case).unwrap().to_string();
+    // A step would stop at the list's end, where the index faults.
+    assert!(respelt.contains("(xs.first + 0).v") && respelt.contains("xs[n].v"), "{respelt}");
+}
+
+#[test]
+fn the_sweep_has_every_operator() {
+    let swept: HashSet<_> =
+        generate::sweep().map(|id| Recipe::default().draft(&id).steps[1]).collect();
+    let mut operators =
+        <Unary as VariantNames>::VARIANTS.iter().chain(<Binary as VariantNames>::VARIANTS);
+    assert!(operators.all(|name| swept.contains(name)), "{swept:?}");
 }
 
 #[test]
@@ -56,8 +135,19 @@ fn seeds_and_indices_name_different_cases() {
 
 #[test]
 fn ids_read_back_and_refuse_another_version() {
-    let id: CaseId = "9fceb02d0ae598e95dc970b74767f19372d61af8:7".parse().unwrap();
-    assert_eq!(id.to_string().parse(), Ok(id));
+    for text in ["9fceb02d0ae598e95dc970b74767f19372d61af8:7", "sweep:3"] {
+        let id: CaseId = text.parse().unwrap();
+        assert_eq!(id.to_string().parse(), Ok(id));
+    }
     let refusal = format!("23:417@{}", VERSION + 1).parse::<CaseId>().unwrap_err();
     assert!(refusal.contains("generator version"), "{refusal}");
+}
+
+#[test]
+fn an_id_that_named_another_case_is_refused() {
+    let id = Seed::from(23).case(417);
+    let reported = |case: &Case| id.stamped(case).to_string().parse::<CaseId>();
+    assert_eq!(reported(&generate::from_id(&id)), Ok(id.clone()));
+    let refusal = reported(&generate::from_id(&Seed::from(23).case(418))).unwrap_err();
+    assert!(refusal.contains("named another case"), "{refusal}");
 }

@@ -58,7 +58,8 @@ const PLAIN: [Operation; 5] = [
 ];
 
 #[rustfmt::skip]
-const EITHER: [Operation; 8] = [
+const EITHER: [Operation; 9] = [
+    quick("walk-past-an-item", 2, "if xs.count > 0 { let held = xs.first + COUNT; for x in xs { x.v = x.v + 1 }; held.v = VALUE }"),
     quick("remove-first", 3, "EACH { if xs.count > 0 { xs.remove(xs.first) } }"),
     quick("remove-last", 2, "EACH { if xs.count > 0 { xs.remove(xs.last) } }"),
     slow("remove-inside", 3, "EACH { if xs.count > 0 { xs.remove(xs.first + AT * 7 % xs.count) } }"),

@@ -14,6 +14,7 @@
 //! A case depends on its choices alone: never on the CPU, a hash order or an earlier case. A change
 //! to what the choices give needs a new [`VERSION`]; a test holds the two together.
 
+mod bundle;
 mod choices;
 mod donors;
 mod features;
@@ -30,6 +31,7 @@ mod trial;
 use serde::{Deserialize, Serialize};
 use strum::{EnumMessage, EnumString, IntoStaticStr, VariantArray};
 
+use self::bundle::bundled;
 use self::choices::Choices;
 pub use self::features::{Feature, Features};
 pub use self::id::{CaseId, Seed, StampedId};
@@ -59,7 +61,9 @@ const MOST_DRAWS: usize = 200;
 pub enum Source {
     /// programs composed by weighted rules
     Rules,
-    /// such programs with a few edits
+    /// three short loops, each around one idiom and with a few edits
+    Idioms,
+    /// programs of the first kind, with a few edits
     Mutants,
     /// the fixed sources, small loops and benchmark programs, at small sizes and with a few edits
     Donors,
@@ -79,23 +83,26 @@ impl Source {
     /// Its cases in every thousand. `docs/performance.md` has the measurements behind these.
     fn weight(self) -> u32 {
         match self {
-            Self::Rules => 400,
-            Self::Mutants => 280,
-            Self::Donors => 140,
-            Self::Respellings => 40,
-            Self::Histories => 90,
-            Self::Edges => 30,
-            Self::Bulk => 16,
-            Self::Heavy => 4,
+            Self::Rules => 330,
+            Self::Idioms => 330,
+            Self::Mutants => 50,
+            Self::Donors => 130,
+            Self::Respellings => 30,
+            Self::Histories => 80,
+            Self::Edges => 24,
+            Self::Bulk => 20,
+            Self::Heavy => 6,
         }
     }
 
     fn draft(self, choices: &mut Choices, features: Features) -> Option<Draft> {
         match self {
-            Self::Rules => Some(rules::draft(choices, features, None)),
-            Self::Mutants => {
-                mutate::edited(rules::draft(choices, features, None), choices, features)
-            }
+            Self::Rules => Some(rules::draft(choices, features)),
+            Self::Idioms if choices.chance(4) => Some(rules::long_idiom(choices, features)),
+            Self::Idioms => bundled((0..3).filter_map(|_| {
+                mutate::edited(rules::idiom(choices, features), choices, features)
+            })),
+            Self::Mutants => mutate::edited(rules::draft(choices, features), choices, features),
             Self::Donors => mutate::edited(donors::small(choices)?, choices, features),
             Self::Respellings => mutate::respelt(any_parent(choices, features)?, choices, features),
             Self::Histories => Some(history::draft(choices, features, None)),
@@ -107,10 +114,10 @@ impl Source {
 }
 
 fn any_parent(choices: &mut Choices, features: Features) -> Option<Draft> {
-    if choices.chance(40) {
-        donors::small(choices)
-    } else {
-        Some(rules::draft(choices, features, None))
+    match choices.weighted(&[4, 4, 2]) {
+        0 => Some(rules::idiom(choices, features)),
+        1 => donors::small(choices),
+        _ => Some(rules::draft(choices, features)),
     }
 }
 
@@ -122,7 +129,7 @@ fn heavy(choices: &mut Choices, features: Features) -> Option<Draft> {
         _ => 1_050_000,
     };
     match choices.weighted(&[6, 2, 2]) {
-        1 if items < 200_000 => Some(rules::draft(choices, features, Some(items))),
+        1 if items < 200_000 => Some(rules::long(choices, features, items)),
         2 => donors::at_most(choices, items.min(100_000) * 3),
         _ => Some(history::draft(choices, features, Some(items))),
     }

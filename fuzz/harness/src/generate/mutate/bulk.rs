@@ -27,25 +27,15 @@ fn near(site: &mut Site, limits: &[u32]) -> u32 {
     site.choices.between(least, limit + 1).max(1)
 }
 
-/// Puts statements before the site or after it.
 fn pad(site: &mut Site, padding: Block) -> Option<()> {
     site.at.inside?;
-    let own = vec![site.at.stmt.clone()];
-    let (first, second) = site.choices.either_way(padding, own);
-    site.replace([first, second].concat());
+    site.put(padding);
     Some(())
-}
-
-/// The site moves inside the loop, and new code sees only what was declared before it.
-fn enter(site: &mut Site) {
-    site.choose_side();
-    let own = tree::declared_by(site.at.stmt);
-    site.visible.retain(|&local| Some(local) != own);
 }
 
 /// Columns that are each read ahead and written, and one that a later round reads back.
 fn accesses(site: &mut Site) -> Option<()> {
-    enter(site);
+    site.choose_side();
     let (columns, distance) = (near(site, &[8, 16, 32, 32]), site.choices.between(1, 6));
     let rows = u32::try_from(site.most_rounds).ok().filter(|&rounds| rounds <= 200)? + distance + 1;
     let (list, row) = (site.new_table(columns as usize, rows), site.new_local(Type::Number));
@@ -63,7 +53,7 @@ fn accesses(site: &mut Site) -> Option<()> {
 }
 
 fn variables(site: &mut Site) -> Option<()> {
-    enter(site);
+    site.choose_side();
     let (count, value) = (near(site, &[4, 8, 32, 64, 128]), site.value());
     let (mut previous, is_chained) = (value.clone(), site.choices.chance(30));
     let padding = (0..count).map(|serial| {
@@ -82,7 +72,7 @@ fn variables(site: &mut Site) -> Option<()> {
 
 /// Values that are all computed before any is used up, so that each needs a lane buffer.
 fn live_values(site: &mut Site) -> Option<()> {
-    enter(site);
+    site.choose_side();
     let (count, value) = (near(site, &[22, 30, 54, 62]), site.value());
     let names: Vec<_> = (0..count).map(|_| site.new_local(Type::Number)).collect();
     let (all, total) = (site.new_local(Type::Number), Place::Var(site.new_variable()));
@@ -98,7 +88,7 @@ fn live_values(site: &mut Site) -> Option<()> {
 }
 
 fn operations(site: &mut Site) -> Option<()> {
-    enter(site);
+    site.choose_side();
     let (count, first) = (near(site, &[128, 256, 500, 750, 1000]), site.value());
     let (name, total) = (site.new_local(Type::Number), Place::Var(site.new_variable()));
     let steps = (0..count).map(|serial| {
@@ -112,7 +102,7 @@ fn operations(site: &mut Site) -> Option<()> {
 
 /// The statement under many `if`s, each of which nearly every round passes.
 fn masks(site: &mut Site) -> Option<()> {
-    enter(site);
+    site.choose_side();
     let (counter, mut inner) = (site.counter()?, movable(site.at)?);
     for serial in 0..near(site, &[4, 8, 16, 32, 64]) {
         let now = binary(Remainder, counter.clone(), number(5 + serial * 2));
@@ -124,7 +114,7 @@ fn masks(site: &mut Site) -> Option<()> {
 
 /// The statement in a deep nest, or in a loop about as long as can be written out.
 fn levels(site: &mut Site) -> Option<()> {
-    enter(site);
+    site.choose_side();
     let mut inner = movable(site.at)?;
     let depth = site.choices.one_of(&[1, 1, 3, 4, 5]);
     for level in 0..depth {

@@ -111,7 +111,7 @@ pub(super) fn repeat_varied(site: &mut Site) -> Option<()> {
         let root = site.choices.any_of(copy.exprs_mut())?;
         values::vary(site, root)?;
     }
-    site.put(copy);
+    site.put(vec![copy]);
     Some(())
 }
 
@@ -137,7 +137,7 @@ pub(super) fn leave(site: &mut Site) -> Option<()> {
         true => stmt(StmtKind::Require(not(now))),
         false => when(now, vec![stmt(StmtKind::Break)]),
     };
-    site.put(exit);
+    site.put(vec![exit]);
     Some(())
 }
 
@@ -185,6 +185,6 @@ pub(super) fn splice(site: &mut Site) -> Option<()> {
     }
     let round = std::iter::once(bind(*variable, value)).chain(body.iter().cloned()).collect();
     let test = if site.choices.chance(30) { site.test() } else { truth(true) };
-    site.put(when(test, round));
+    site.put(vec![when(test, round)]);
     Some(())
 }

@@ -19,7 +19,7 @@ mod site;
 mod touch;
 mod values;
 
-use lockstep_syntax::{Program, Stmt};
+use lockstep_syntax::{Program, Stmt, StmtKind};
 
 use self::site::Site;
 use super::choices::Choices;
@@ -33,10 +33,10 @@ use crate::tree::{self, StmtSite};
 type Edit = (&'static str, u32, fn(&mut Site) -> Option<()>);
 
 const EDITS: [Edit; 16] = [
-    ("write-beside", 10, touch::write_beside),
-    ("read-beside", 12, touch::read_beside),
+    ("write-beside", 18, touch::write_beside),
+    ("read-beside", 14, touch::read_beside),
     ("grow-beside", 3, touch::grow_beside),
-    ("mask", 7, control::mask),
+    ("mask", 12, control::mask),
     ("unmask", 3, control::unmask),
     ("hoist", 7, control::hoist),
     ("swap", 3, control::swap),
@@ -56,7 +56,7 @@ const TRIES: u32 = 4;
 
 /// The parent with one to four edits.
 pub(super) fn edited(parent: Draft, choices: &mut Choices, features: Features) -> Option<Draft> {
-    let count = choices.one_of(&[1, 1, 2, 2, 2, 3, 3, 4]);
+    let count = choices.one_of(&[1, 1, 1, 2, 2, 2, 3, 4]);
     mutant(parent, &EDITS, count, choices, features)
 }
 
@@ -88,6 +88,8 @@ fn mutant(
 ) -> Option<Draft> {
     let mut case = case.checked()?;
     let parent = Trial::of(&case);
+    let ample =
+        case.events.iter().map(|event| event.limits.work).min().filter(|&work| work > 1 << 32);
     bound_work(&mut case, parent);
     let focus = Focus::drawn(&case, choices)?;
     let weights: Vec<u32> = edits.iter().map(|&(_, weight, _)| weight).collect();
@@ -97,7 +99,8 @@ fn mutant(
         let sites = focus.statements(&case.program);
         // Edits at one statement compound into what no single edit makes.
         let place = last_place.filter(|&place| place < sites.len() && choices.chance(40));
-        let place = place.unwrap_or_else(|| choices.below(sites.len() as u32) as usize);
+        let place = place
+            .unwrap_or_else(|| choices.weighted(&sites.iter().map(interest).collect::<Vec<_>>()));
         let mut site = Site::new(&case, &sites, *sites.get(place)?, parent.longest, choices);
         let Some(edited) = edit(&mut site).and_then(|()| site.new.checked()) else { continue };
         if features.allow(&edited.program) && is_lively(Trial::of(&edited), parent) {
@@ -108,7 +111,21 @@ fn mutant(
             }
         }
     }
+    // Such a limit is there to show lanes that run ahead for ever. The mutant itself is known to end.
+    if let Some(work) = ample {
+        case.events.iter_mut().for_each(|event| event.limits.work = work);
+    }
     (made > 0).then_some(Draft { case, steps })
+}
+
+/// How likely an edit is to be made at a statement. Idioms hang on their tests and their effects.
+fn interest(site: &StmtSite) -> u32 {
+    match site.stmt.kind {
+        StmtKind::If(..) => 4,
+        StmtKind::Store(..) | StmtKind::Insert(..) => 3,
+        StmtKind::Assign(..) | StmtKind::Let(..) => 2,
+        _ => 1,
+    }
 }
 
 /// Leaves room for edits that add rounds, and little more, since one may make a loop endless.

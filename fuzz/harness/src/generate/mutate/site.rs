@@ -30,6 +30,8 @@ pub(super) struct Site<'a> {
     pub most_rounds: u64,
     /// Whether new statements go after `at`, and not before it.
     is_past: bool,
+    /// Whether new extremes are least values, and so start high.
+    pub seeks_least: bool,
 }
 
 /// Where a number can be kept.
@@ -65,7 +67,7 @@ impl<'a> Site<'a> {
     ) -> Self {
         let (around, visible) = tree::surroundings(&old.program, at);
         let scope = Owner::Handler(at.input).scope(&old.program);
-        let new = old.clone();
+        let (new, seeks_least) = (old.clone(), choices.chance(50));
         Self {
             choices,
             old,
@@ -77,6 +79,7 @@ impl<'a> Site<'a> {
             visible,
             most_rounds,
             is_past: false,
+            seeks_least,
         }
     }
 
@@ -94,10 +97,10 @@ impl<'a> Site<'a> {
         self.visible.extend(tree::declared_by(self.at.stmt).filter(|_| self.is_past));
     }
 
-    /// Puts a statement on the chosen side.
-    pub fn put(&mut self, new: Stmt) {
-        let own = self.at.stmt.clone();
-        self.replace(if self.is_past { vec![own, new] } else { vec![new, own] });
+    /// Puts statements on the chosen side.
+    pub fn put(&mut self, mut new: Block) {
+        new.insert(if self.is_past { 0 } else { new.len() }, self.at.stmt.clone());
+        self.replace(new);
     }
 
     pub fn replace(&mut self, new: Block) {
@@ -118,15 +121,20 @@ impl<'a> Site<'a> {
         tree::new_local(&mut self.new.program, self.at.input, ty)
     }
 
+    fn first_value(&mut self) -> f64 {
+        let far = if self.seeks_least { 1000.0 } else { -1000.0 };
+        self.choices.one_of(&[far, far, far, far, 0.0, 3.0, 0.5, -0.0])
+    }
+
     pub fn new_variable(&mut self) -> Var {
-        let first = self.choices.one_of(&[0.0, 0.0, 3.0, 1000.0, -1000.0, 0.5, -0.0]);
+        let first = self.first_value();
         Var::State(tree::new_state(&mut self.new.program, StateKind::Scalar(Value::Number(first))))
     }
 
     /// A plain list of so many items, which the handler fills the first time that it runs.
     pub fn new_table(&mut self, fields: usize, items: u32) -> ListRef {
         let list = tree::new_list(&mut self.new.program, fields, None);
-        let first = self.choices.one_of(&[0.0, 1000.0, -1000.0, 5.0]);
+        let first = self.first_value();
         let mut fill = insert(list, vec![(FieldId(0), number(first))]);
         if items > 1 {
             fill = repeat(self.new_local(Type::Number), number(items), vec![fill]);

@@ -12,13 +12,21 @@ pub(super) fn write_beside(site: &mut Site) -> Option<()> {
     site.choose_side();
     let (place, value) = (site.place()?, site.value());
     let update = update(site, &place, value);
-    put_maybe_masked(site, update, 45);
+    let new = maybe_masked(site, update, 45);
+    site.put(vec![new]);
     Some(())
 }
 
-/// Feeds one of the loop's values to a new idiom, so that two rewrites meet on it.
+/// Feeds the loop's values to new idioms, so that two rewrites meet on one value. The new idioms
+/// keep to places of their own, so several can be tried at once.
 pub(super) fn read_beside(site: &mut Site) -> Option<()> {
     site.choose_side();
+    let readers = (0..site.choices.between(1, 4)).map(|_| reader(site)).collect();
+    site.put(readers);
+    Some(())
+}
+
+fn reader(site: &mut Site) -> Stmt {
     let value = site.value();
     let new = match site.choices.weighted(&[4, 4, 3, 2, 1]) {
         0 => {
@@ -40,8 +48,7 @@ pub(super) fn read_beside(site: &mut Site) -> Option<()> {
             when(not(has(set, value.clone())), vec![insert(set, vec![(FieldId(0), value)])])
         }
     };
-    put_maybe_masked(site, new, 20);
-    Some(())
+    maybe_masked(site, new, 15)
 }
 
 /// Adds an item to a list that the loop uses, or takes one out.
@@ -61,21 +68,24 @@ pub(super) fn grow_beside(site: &mut Site) -> Option<()> {
         let new = insert(list, vec![(name, value.clone())]);
         if key.is_some() { when(not(has(list, value)), vec![new]) } else { new }
     };
-    put_maybe_masked(site, new, 50);
+    let new = maybe_masked(site, new, 50);
+    site.put(vec![new]);
     Some(())
 }
 
 /// One of the ways in which programs fold a value into a place.
 fn update(site: &mut Site, place: &Place, value: Expr) -> Stmt {
-    match site.choices.weighted(&[3, 5, 4, 1]) {
+    let [extreme, beats, ties] =
+        if site.seeks_least { [Min, Less, LessEqual] } else { [Max, Greater, GreaterEqual] };
+    match site.choices.weighted(&[3, 4, 5, 1]) {
         0 => place.write(value),
         1 => {
-            let op = site.choices.one_of(&[Add, Add, Add, Subtract, Min, Max]);
+            let op = site.choices.one_of(&[Add, Add, Add, Subtract, extreme, extreme]);
             let (a, b) = site.choices.either_way(place.read(), value);
             place.write(binary(op, a, b))
         }
         2 => {
-            let op = site.choices.one_of(&[Less, Greater, Less, Greater, LessEqual, GreaterEqual]);
+            let op = site.choices.one_of(&[beats, beats, ties]);
             when(binary(op, value.clone(), place.read()), vec![place.write(value)])
         }
         _ => {
@@ -85,7 +95,6 @@ fn update(site: &mut Site, place: &Place, value: Expr) -> Stmt {
     }
 }
 
-fn put_maybe_masked(site: &mut Site, new: Stmt, percent: u32) {
-    let new = if site.choices.chance(percent) { when(site.test(), vec![new]) } else { new };
-    site.put(new);
+fn maybe_masked(site: &mut Site, new: Stmt, percent: u32) -> Stmt {
+    if site.choices.chance(percent) { when(site.test(), vec![new]) } else { new }
 }

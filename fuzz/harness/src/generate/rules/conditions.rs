@@ -36,7 +36,8 @@ static CONDITIONS: [Rule<u32, Expr>; 14] = [
 impl Generator<'_> {
     /// A bool of at most `depth` levels of operations above its comparisons.
     pub fn condition(&mut self, depth: u32) -> Expr {
-        self.apply(&CONDITIONS, depth).unwrap_or_else(|| self.uniform_flag())
+        let plain = self.is_plain().then(|| periodic(self, depth)).flatten();
+        plain.or_else(|| self.apply(&CONDITIONS, depth)).unwrap_or_else(|| self.uniform_flag())
     }
 
     /// A bool of the size that this case's statements have.

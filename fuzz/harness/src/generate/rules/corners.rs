@@ -1,4 +1,4 @@
-//! The corners of the language's rules: special operands, the order of faults, and removed items.
+//! The corners of the language's rules: folds of special values, the order of faults, and removed items.
 //!
 //! Most of these fault in some events, and a fault hides all that comes after it. So a case that is
 //! about them gives each its own handler, and sends each several events.
@@ -8,22 +8,18 @@ use lockstep_syntax::{Direction, ExprKind, Fold, Literal, StmtKind, Type};
 
 use super::Generator;
 use super::lists::{Item, Order, Stock, Usage};
-use super::ranged::{Num, Range, select};
+use super::ranged::{Num, Range};
 use super::scope::{Holds, Role};
 use super::swarm::{Rule, always};
 use crate::generate::Feature;
 
-static CORNERS: [Rule<(), ()>; 10] = [
-    always("special-arithmetic", 5, |g, ()| special_arithmetic(g)),
-    always("special-comparisons", 2, |g, ()| special_comparisons(g)),
+static CORNERS: [Rule<(), ()>; 6] = [
     always("special-cells", 3, |g, ()| special_cells(g)).needing(Feature::Folds),
     always("two-faults", 3, |g, ()| two_faults(g)).needing(Feature::Faults),
     always("removed-item", 4, |g, ()| removed_item(g)).needing(Feature::Lists),
-    always("churn", 3, |g, ()| churn(g)).needing(Feature::Lists),
     always("order-in-a-record", 2, |g, ()| order_in_a_record(g)).needing(Feature::Lists),
     always("order-in-a-store", 1, |g, ()| order_in_a_store(g)).needing(Feature::Lists),
     always("extreme-bounds", 2, |g, ()| extreme_bounds(g)),
-    always("part-of-a-column", 1, |g, ()| part_of_a_column(g)).needing(Feature::Lists),
 ];
 
 /// Kinds of operands on which arithmetic is most often got wrong.
@@ -80,47 +76,7 @@ impl Generator<'_> {
     }
 }
 
-/// Observes a value without taming it, which would hide its sign and size.
-fn observe_exactly(g: &mut Generator, value: Num) {
-    g.observe(value.within(Range::LOOSE));
-}
-
-/// Two fields of the message, mostly special in the same way.
-fn special_pair(g: &mut Generator) -> (Num, Num) {
-    let first = g.specials();
-    let second = if g.choices.chance(40) { g.specials() } else { first.clone() };
-    (g.sent(first, Vec::new()), g.sent(second, Vec::new()))
-}
-
-fn special_arithmetic(g: &mut Generator) -> Option<()> {
-    let (a, b) = special_pair(g);
-    for _ in 0..2 {
-        let op = g.choices.one_of(&[Add, Subtract, Multiply, Divide, Remainder]);
-        let (a, b) = g.choices.either_way(a.clone(), b.clone());
-        observe_exactly(g, a.op(op, b));
-    }
-    Some(())
-}
-
-/// The operations that seldom fault, and so can all share their operands.
-fn special_comparisons(g: &mut Generator) -> Option<()> {
-    let (a, b) = special_pair(g);
-    for op in [Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual] {
-        if g.choices.chance(60) {
-            g.observe(select(a.clone().is(op, b.clone()), 1, 2));
-        }
-    }
-    let (least, most) = (a.clone().op(Min, b.clone()), a.clone().op(Max, b.clone()));
-    let clamped = g.special().clamp(least.clone(), most.clone());
-    for value in [least, most, clamped, a.floor(), -b] {
-        if g.choices.chance(60) {
-            observe_exactly(g, value);
-        }
-    }
-    Some(())
-}
-
-/// Folds over special values, and a walk that does arithmetic on them in lanes.
+/// Folds over special values.
 fn special_cells(g: &mut Generator) -> Option<()> {
     if g.room() < 6 {
         return None;
@@ -130,43 +86,10 @@ fn special_cells(g: &mut Generator) -> Option<()> {
     let field = g.lists[list].columns[0].field;
     for fold in [Fold::Min, Fold::Max, Fold::Sum] {
         let (walk, frame, item) = g.whole_walk(list);
-        if g.choices.chance(80) {
-            g.inside(frame, |_| ());
-            let fold = ExprKind::Fold(Box::new(walk), fold(Box::new(item.field(field))));
-            g.observe(Num::new(fold, Range::LOOSE));
-        } else {
-            let op = g.choices.one_of(&[Add, Subtract, Multiply, Divide, Remainder, Min, Max]);
-            let other = g.special();
-            let (a, b) = g.choices.either_way(item.cell(field), other);
-            let (body, ()) = g.inside(frame, |g| g.log(a.op(op, b)));
-            g.emit_loop(StmtKind::Walk(walk, body));
-        }
+        g.inside(frame, |_| ());
+        let fold = ExprKind::Fold(Box::new(walk), fold(Box::new(item.field(field))));
+        g.observe(Num::new(fold, Range::LOOSE));
     }
-    Some(())
-}
-
-/// Unguarded adds, removals and positions on a few keys, so that the list's size goes up and down.
-fn churn(g: &mut Generator) -> Option<()> {
-    if g.in_loop() {
-        return None;
-    }
-    let order = g.choices.one_of(&[Order::Keyed, Order::Keyed, Order::Plain]);
-    let list = g.stocked_bag(order, 4);
-    g.lists[list].note(Usage::Written);
-    for _ in 0..g.choices.between(2, 5) {
-        let slot = g.sent(vec![0.0, 1.0, 2.0, 3.0, 4.0, 5.0], Vec::new());
-        let key = g.lists[list].key(slot);
-        let has = g.has(list, key.clone());
-        match g.choices.below(3) {
-            0 => g.insert(list, key),
-            1 => g.when(has, |g| g.emit(StmtKind::Remove(g.lists[list].name, key.expr))),
-            _ => g.when(has, |g| g.observe(g.index(list, key).position(9))),
-        }
-    }
-    g.when(g.count(list).is(Greater, 0), |g| {
-        let end = g.end(list);
-        g.observe(end.position(9));
-    });
     Some(())
 }
 
@@ -247,26 +170,6 @@ fn order_in_a_store(g: &mut Generator) -> Option<()> {
     let slot = g.sent(vec![0.0, -0.0, -1.0, 0.5], Vec::new());
     let (item, value) = (g.index(list, g.lists[list].key(slot)), g.shaky());
     g.set(&item, field, value);
-    Some(())
-}
-
-/// Changes to a part of a long column, and then perhaps a wider value and a fault. An event saves
-/// only the parts that it changes.
-fn part_of_a_column(g: &mut Generator) -> Option<()> {
-    if g.in_loop() {
-        return None;
-    }
-    let list = g.filled_list(Order::Plain, 140);
-    let field = g.writable_field(list, Type::Number)?;
-    let (to, by) = (
-        g.sent(vec![3.0, 64.0, 65.0, 65.0, 129.0], Vec::new()),
-        g.sent(vec![1.0, 2.0, 3.0], Vec::new()),
-    );
-    g.counted(to.clone() - 3, to, 3, |g, row| g.set(&g.index(list, row), field, by));
-    let wider = g.sent(vec![1.0, 300.0, 40_000.0, 0.5], Vec::new());
-    g.set(&g.index(list, 0.into()), field, wider);
-    let commits = g.sent(vec![1.0, 0.0], Vec::new()).is(Equal, 1);
-    g.emit(StmtKind::Require(commits));
     Some(())
 }
 

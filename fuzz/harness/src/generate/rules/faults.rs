@@ -58,7 +58,7 @@ impl Generator<'_> {
         let counter =
             self.counter().filter(|_| self.rounds().count() == 1 && self.body.frames.len() == 2)?;
         // The executor spends its whole budget on each of these, so they are kept rare.
-        self.choices.chance(30).then_some(())?;
+        (self.choices.chance(30) || self.is_plain()).then_some(())?;
         let last = self.moment(&counter);
         let first = select(counter.clone().is(Greater, last.clone()), -1.0, counter.clone() % 3);
         let left = self.bind(first.expr, Holds::Number(Range::below(3)), Role::Fixed);

@@ -264,7 +264,7 @@ fn append_the_count(g: &mut Generator) -> Option<()> {
 
 /// `slot`, but off by `by` in one round, mostly of a hostile event.
 fn nudged(g: &mut Generator, slot: Num, by: f64) -> Num {
-    let Some(counter) = g.counter() else { return slot };
+    let Some(counter) = g.counter().filter(|_| !g.is_plain()) else { return slot };
     let hole = if g.choices.chance(30) { g.moment(&counter) } else { g.hole(&counter) };
     select(counter.is(Equal, hole), slot.clone().shifted(by), slot)
 }
@@ -299,7 +299,7 @@ fn append_from_the_end(g: &mut Generator) -> Option<()> {
             1 => Item { expr: node(ExprKind::End(g.lists[list].name, End::Last)), list },
             _ => g.index(list, g.count(list) - back),
         };
-        if g.choices.chance(25) {
+        if g.choices.chance(25) && !g.is_plain() {
             let (other, home) = (g.end(list).expr, g.loop_depths().next()? - 1);
             let (name, masked) = match g.choices.chance(50) {
                 true => (g.hidden(other, Holds::Item(list)), 100),
@@ -388,7 +388,7 @@ fn first_seen(g: &mut Generator) -> Option<()> {
     let key = g.key();
     g.when(not(g.has(list, key.clone())), |g| {
         g.insert(list, key.clone());
-        if g.choices.chance(65) {
+        if g.choices.chance(65) && !g.is_plain() {
             g.statements(1);
         }
     });

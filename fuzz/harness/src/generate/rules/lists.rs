@@ -224,7 +224,7 @@ impl Generator<'_> {
             columns.extend(self.new_field(record, if is_flag { Type::Bool } else { Type::Number }));
         }
         let ty = ListType { record, key: keys.map(|keys| keys.field) };
-        let name = if self.choices.chance(30) {
+        let name = if self.choices.chance(30) && !self.is_plain() {
             let local = self.local("ys", LocalKind::List(ty));
             self.at_depth(0, |g| g.emit(StmtKind::LetList(local)));
             ListRef::Local(local)

@@ -127,14 +127,15 @@ impl Generator<'_> {
         (from.expr, to.expr)
     }
 
+    /// In a long loop, mostly a dependence at a distance. Those loops are rare, and distances are
+    /// what most depends on the real lane limit.
+    pub fn far_dependence(&mut self) -> Option<()> {
+        (self.size > 1000 && self.choices.chance(60)).then(|| self.stencil())?
+    }
+
     /// The statements of a loop's body.
     pub fn loop_body(&mut self) {
-        // Long loops are rare, and distances are what most depends on the real lane limit.
-        if self.size > 1000
-            && self.choices.chance(65)
-            && self.stencil().is_some()
-            && self.choices.chance(75)
-        {
+        if self.far_dependence().is_some() && self.choices.chance(75) {
             return;
         }
         let count = self.choices.between(1, self.style.statements);

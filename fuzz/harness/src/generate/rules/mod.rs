@@ -7,14 +7,13 @@
 //! |---|---|
 //! | constants, message fields | `constants` |
 //! | numbers, bools, items | `numbers`, `conditions`, `access` |
-//! | expressions that nearly repeat | `twins` |
 //! | loops; plain statements | `loops`, `statements` |
 //! | reductions and recurrences | `carried` |
 //! | stores and dependences | `stores`, `shared`, `dynamic` |
 //! | appends, keys, queues, removal | `growth` |
-//! | reading changed lists back | `inspect` |
+//! | a loop around a single idiom | `idioms` |
 //! | `break` and faults | `faults` |
-//! | special operands, the order of faults | `corners` |
+//! | the order of faults, removed items | `corners` |
 
 mod access;
 mod carried;
@@ -25,7 +24,7 @@ mod dynamic;
 mod events;
 mod faults;
 mod growth;
-mod inspect;
+mod idioms;
 mod lists;
 mod loops;
 mod numbers;
@@ -35,7 +34,6 @@ mod shared;
 mod statements;
 mod stores;
 mod swarm;
-mod twins;
 
 use lockstep_syntax::{
     Binary, Expr, Handler, Input, Program, StateId, StateKind, StmtKind, Value, Var, View,
@@ -51,9 +49,41 @@ use super::choices::Choices;
 use super::{Draft, Feature, Features};
 use crate::case::{Case, Tuning};
 
-/// A case whose loops have about so many `rounds`, or a drawn number, mostly 5 to 66.
-pub(super) fn draft(choices: &mut Choices, features: Features, rounds: Option<u32>) -> Draft {
-    Generator::new(choices, features, rounds).draft()
+/// A case of loops that mostly have 5 to 66 rounds.
+pub(super) fn draft(choices: &mut Choices, features: Features) -> Draft {
+    Generator::new(choices, features).draft()
+}
+
+/// A case whose loops have about so many `rounds`.
+pub(super) fn long(choices: &mut Choices, features: Features, rounds: u32) -> Draft {
+    let generator = Generator::new(choices, features);
+    Generator { theme: Theme::Loops, size: rounds, lanes: 1024, ..generator }.draft()
+}
+
+/// One short loop around one idiom or two, and nothing else that could keep it from its plan.
+/// An edit of such a case is a near miss of that idiom, and is cheap to run.
+pub(super) fn idiom(choices: &mut Choices, features: Features) -> Draft {
+    let (size, lanes) = (choices.between(8, 20), choices.one_of(&[4, 7, 8, 8, 16, 16, 1024]));
+    sized_idiom(choices, features, size, lanes)
+}
+
+/// The same, a little longer than a batch of the real lane limit.
+pub(super) fn long_idiom(choices: &mut Choices, features: Features) -> Draft {
+    let size = choices.between(1025, 1100);
+    sized_idiom(choices, features, size, 1024)
+}
+
+fn sized_idiom(choices: &mut Choices, features: Features, size: u32, lanes: u32) -> Draft {
+    let style = Style {
+        depth: choices.one_of(&[0, 1, 1]),
+        statements: 1,
+        masks: choices.one_of(&[0, 0, 0, 30]),
+        descents: choices.one_of(&[0, 0, 0, 60]),
+        plain: choices.one_of(&[100, 100, 75]),
+        ..Style::default()
+    };
+    let generator = Generator::new(choices, features);
+    Generator { theme: Theme::Idiom, style, size, lanes, ..generator }.draft()
 }
 
 /// What a case is mostly about.
@@ -61,6 +91,8 @@ pub(super) fn draft(choices: &mut Choices, features: Features, rounds: Option<u3
 enum Theme {
     /// Loops that can run in lanes.
     Loops,
+    /// One loop, with one idiom or two.
+    Idiom,
     /// Lists that shrink as well as grow.
     Lists,
     /// Straight-line code on special values, over many events.
@@ -68,8 +100,9 @@ enum Theme {
 }
 
 /// The values that a case's statements mostly keep and combine.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 enum Palette {
+    #[default]
     Any,
     /// Zeros of both signs, whose sums and ties show any change of order.
     Zeros,
@@ -82,6 +115,7 @@ enum Palette {
 }
 
 /// The habits that hold throughout one case. Chances are in percent.
+#[derive(Default)]
 struct Style {
     /// The most levels of operations in a statement's expression.
     depth: u32,
@@ -108,6 +142,8 @@ struct Style {
     /// The only family of statements in its loops, if there is one.
     focus: Option<Family>,
     palette: Palette,
+    /// The chance that a value, a test or a list is as plain as can be.
+    plain: u32,
     removes: bool,
 }
 
@@ -141,12 +177,11 @@ struct Generator<'a> {
 }
 
 impl<'a> Generator<'a> {
-    fn new(choices: &'a mut Choices, features: Features, rounds: Option<u32>) -> Self {
+    fn new(choices: &'a mut Choices, features: Features) -> Self {
         let has_lists = features.has(Feature::Lists);
         let theme = [Theme::Loops, Theme::Lists, Theme::Scalars]
-            [choices.weighted(&[78, 8 * u32::from(has_lists), 14])];
-        let theme = if rounds.is_some() { Theme::Loops } else { theme };
-        let (size, lanes) = match choices.weighted(&[62, 30, 5, 3]) {
+            [choices.weighted(&[84, 6 * u32::from(has_lists), 10])];
+        let (size, lanes) = match choices.weighted(&[63, 30, 5, 2]) {
             _ if theme == Theme::Scalars => (choices.between(2, 6), choices.one_of(&[2, 3, 1024])),
             0 => {
                 (choices.between(5, 24), choices.one_of(&[4, 2, 3, 3, 5, 7, 7, 8, 8, 16, 1, 1024]))
@@ -164,7 +199,6 @@ impl<'a> Generator<'a> {
                 choices.one_of(&[1024, 1024, 1024, 1024, 1024, 1024, 1023, 512]),
             ),
         };
-        let (size, lanes) = rounds.map_or((size, lanes), |rounds| (rounds, 1024));
         let style = Style {
             depth: choices.one_of(&[1, 2, 2, 3]),
             statements: choices.one_of(&[1, 2, 3, 4]),
@@ -189,6 +223,7 @@ impl<'a> Generator<'a> {
                 Palette::Fractions,
                 Palette::Vast,
             ][choices.weighted(&[15, 2, 1, 1, 1])],
+            plain: 0,
             removes: theme == Theme::Lists
                 || (theme == Theme::Scalars && has_lists && choices.chance(40)),
         };
@@ -223,17 +258,21 @@ impl<'a> Generator<'a> {
         if self.features.has(Feature::Keys) { order } else { Order::Plain }
     }
 
+    fn is_plain(&mut self) -> bool {
+        self.style.plain > 0 && self.choices.chance(self.style.plain)
+    }
+
     fn is_tangled(&mut self) -> bool {
         self.style.tangle > 0 && self.choices.chance(self.style.tangle)
     }
 
     fn draft(mut self) -> Draft {
         let tuning = Tuning { lanes: Some(self.lanes as usize), ..Tuning::default() };
-        let is_long = self.size > 100;
+        let is_spare = self.size > 100 || self.theme == Theme::Idiom;
         let handlers = match self.theme {
             Theme::Scalars => self.choices.between(2, 5),
             Theme::Lists => self.choices.between(1, 2),
-            _ if is_long => 1,
+            _ if is_spare => 1,
             _ => self.choices.one_of(&[1, 1, 1, 1, 2]),
         };
         let mut pools: Vec<_> = (0..handlers).map(|_| self.handler()).collect();
@@ -242,17 +281,17 @@ impl<'a> Generator<'a> {
             self.program.inputs.push(Input { name, params: Vec::new(), handler: None });
             pools.push(Vec::new());
         }
-        for _ in 0..self.choices.one_of(&[0, 0, 0, 1, 1, 2]) {
+        let views = self.choices.one_of(&[0, 0, 0, 1, 1, 2]);
+        for _ in 0..if self.theme == Theme::Idiom { 0 } else { views } {
             self.view(|g| match g.choices.weighted(&[6, 2, 1]) {
                 0 => g.fold(g.style.depth.min(2)).unwrap_or_else(|| g.value()).expr,
                 1 => g.value().expr,
                 _ => g.test(),
             });
         }
-        self.inspect_in_views();
         let count = match self.theme {
             Theme::Scalars => handlers * 4,
-            _ if is_long => self.choices.between(1, 2),
+            _ if is_spare => self.choices.between(1, 2),
             Theme::Lists => self.choices.between(2, 4),
             _ => self.choices.one_of(&[1, 2, 2, 3, 3]),
         };
@@ -285,7 +324,8 @@ impl<'a> Generator<'a> {
     fn handler(&mut self) -> Vec<Pool> {
         self.open(Place::Handler);
         let parts = match self.theme {
-            _ if self.size > 100 || self.theme == Theme::Scalars => 1,
+            Theme::Scalars | Theme::Idiom => 1,
+            _ if self.size > 100 => 1,
             _ => self.choices.one_of(&[1, 1, 1, 2, 2, 3]),
         };
         for _ in 0..parts {
@@ -293,13 +333,18 @@ impl<'a> Generator<'a> {
             match self.theme {
                 Theme::Scalars if self.choices.chance(80) => _ = self.corner(),
                 Theme::Scalars => self.statements(3),
-                _ => _ = self.any_loop(),
+                Theme::Idiom => self.idiom_loop(),
+                Theme::Loops | Theme::Lists => _ = self.any_loop(),
             }
             self.pay_looks();
-            self.inspect_bags();
             self.lists.forget_usage();
         }
-        if self.choices.chance(if self.theme == Theme::Lists { 65 } else { 35 }) {
+        let roll_backs = match self.theme {
+            Theme::Lists => 65,
+            Theme::Loops | Theme::Scalars => 35,
+            Theme::Idiom => 10,
+        };
+        if self.choices.chance(roll_backs) {
             // A fault after all the effects leaves the most to roll back.
             let commits = self.sent(vec![1.0], vec![0.0]).is(Binary::Equal, 1);
             self.emit(StmtKind::Require(commits));

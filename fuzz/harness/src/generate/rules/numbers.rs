@@ -50,6 +50,9 @@ static OPERATIONS: [Rule<u32, Num>; 20] = [
 impl Generator<'_> {
     /// A number of at most `depth` levels of operations.
     pub fn number(&mut self, depth: u32) -> Num {
+        if self.is_plain() {
+            return self.plain_number();
+        }
         if depth > 0
             && self.choices.chance(80)
             && let Some(made) = self.apply(&OPERATIONS, depth - 1)
@@ -60,6 +63,18 @@ impl Generator<'_> {
             return made;
         }
         self.apply(&LEAVES, ()).unwrap_or_else(|| self.uniform_constant())
+    }
+
+    /// A small whole number that needs no list, and mostly differs from round to round.
+    fn plain_number(&mut self) -> Num {
+        let constant = self.choices.between(2, 9);
+        let made = match self.choices.weighted(&[2, 5, 2, 1]) {
+            0 => self.counter(),
+            1 => self.counter().map(|it| (it + constant) * 5 % self.choices.one_of(&[7, 11, 13])),
+            2 => variable(self, ()).or_else(|| self.field_in_scope()),
+            _ => None,
+        };
+        made.unwrap_or_else(|| constant.into())
     }
 
     /// A number of the size that this case's statements have, and small enough to be kept.
@@ -95,7 +110,9 @@ impl Generator<'_> {
     /// overflow that in a hostile event.
     pub fn increment(&mut self, percent: u32) -> Num {
         let value = self.value();
-        let Some(counter) = self.counter().filter(|_| self.choices.chance(percent)) else {
+        let Some(counter) =
+            self.counter().filter(|_| self.choices.chance(percent) && !self.is_plain())
+        else {
             return value;
         };
         let (range, hole) = (value.range, self.hole(&counter));
@@ -125,7 +142,7 @@ impl Generator<'_> {
 
     /// What `usual` makes, except for an odd value in one round.
     pub fn spiked(&mut self, usual: impl FnOnce(&mut Self) -> Num) -> Num {
-        let Some(counter) = self.counter() else { return usual(self) };
+        let Some(counter) = self.counter().filter(|_| !self.is_plain()) else { return usual(self) };
         let (moment, odd) = (self.moment(&counter), [self.oddity(), self.oddity()]);
         select(counter.is(Equal, moment), self.uniform(&odd), usual(self))
     }
@@ -164,10 +181,9 @@ fn variable(g: &mut Generator, (): ()) -> Option<Num> {
     Some(g.read(name).num())
 }
 
-/// An expression written before, perhaps under another mask or before a store, or its twin.
+/// An expression written before, perhaps under another mask or before a store.
 fn repeat(g: &mut Generator, (): ()) -> Option<Num> {
-    let known = g.choices.any_of(g.body.frames.iter().flat_map(|frame| &frame.repeats))?.clone();
-    if g.choices.chance(25) { g.twin(&known) } else { Some(known) }
+    g.choices.any_of(g.body.frames.iter().flat_map(|frame| &frame.repeats)).cloned()
 }
 
 fn operands(g: &mut Generator, depth: u32) -> (Num, Num) {

@@ -9,9 +9,8 @@ use super::ranged::{Num, Range};
 use super::scope::{Holds, Role};
 use super::swarm::{Rule, always, sometimes};
 use super::{Generator, dynamic, shared};
-use crate::tree::build::binary;
 
-static STORES: [Rule<(), ()>; 18] = [
+static STORES: [Rule<(), ()>; 17] = [
     always("plain-store", 4, |g, ()| plain(g)),
     sometimes("flag-store", 1, |g, ()| flag(g)),
     always("into-a-cell", 4, |g, ()| shared::into_a_cell(g)),
@@ -24,7 +23,6 @@ static STORES: [Rule<(), ()>; 18] = [
     sometimes("cycle", 2, |g, ()| cycle(g)),
     sometimes("neighbours", 2, |g, ()| neighbours(g)),
     sometimes("crossing", 2, |g, ()| g.crossing()),
-    sometimes("look-alikes", 2, |g, ()| look_alikes(g)),
     sometimes("by-cases", 3, |g, ()| dynamic::by_cases(g)),
     sometimes("through-a-cell", 3, |g, ()| dynamic::through_a_cell(g)),
     sometimes("into-own-cell", 5, |g, ()| dynamic::into_own_cell(g)),
@@ -301,25 +299,4 @@ fn access(g: &mut Generator, items: &[Item], field: FieldId) {
             g.set(&item, field, value);
         }
     }
-}
-
-/// A store from a cell of the same column whose place is written almost as its own is.
-fn look_alikes(g: &mut Generator) -> Option<()> {
-    let place = match g.choices.chance(60) {
-        true => g.field_in_scope().or_else(|| g.lookup())?,
-        false => g.number(1),
-    };
-    let (twin, cells) = (g.twin(&place)?, g.choices.between(2, 9));
-    let list = g.table(cells)?;
-    let field = g.writable_field(list, Type::Number)?;
-    let slots = [place % cells, twin % cells];
-    // Rounding the slots would bury their difference under another operation.
-    let fractional = slots.iter().filter(|slot| !slot.range.whole);
-    let are_whole = fractional
-        .map(|slot| slot.clone().is(Equal, slot.clone().floor()))
-        .reduce(|a, b| binary(And, a, b));
-    let [to, from] = slots.map(|slot| g.index(list, g.lists[list].key(slot)));
-    let new = g.derived(from.cell(field));
-    g.guarded(are_whole, |g| g.set(&to, field, new));
-    Some(())
 }
