@@ -140,3 +140,32 @@ fn every_cut_of_a_program_is_answered_with_a_place_in_it() {
         }
     }
 }
+
+#[test]
+fn the_first_error_in_the_text_is_reported() {
+    for (text, cause) in [
+        ("view v = «nothing»\nstate a = true + 1", "unknown name"),
+        ("view v = 1 + «true»\nrecord R { }", "number"),
+        ("state a = «b»\nrecord R { k }", "a constant"),
+        ("view v = «nothing»\nstate a = 1\nstate a = 2", "unknown name"),
+        ("view v = «nothing»\nview w = 1 $ 2", "unknown name"),
+        ("view v = b + «true»\nstate a = x\nstate b = 1", "number"),
+        ("view v = 1 «$» 2\nstate a = 1x", "unexpected character"),
+    ] {
+        refuses(text, cause);
+    }
+}
+
+#[test]
+fn an_error_that_a_later_one_causes_is_not_reported() {
+    for (text, cause) in [
+        ("view v = a + 1\nstate a = «b»", "a constant"),
+        ("view v = xs.first.k\nstate xs: list of R\nrecord R { k «}»", "default"),
+        ("view v = b\nstate a = 1\n«stat» b = 1", "expected `record`"),
+        ("on go { let x = go.n }\ninput go = message { n: «int» }", "`u32`"),
+        ("view v = a + 1\nstate a = 1\nstate «a» = true", "already the name"),
+        ("view v = caf«é»", "unexpected character"),
+    ] {
+        refuses(text, cause);
+    }
+}

@@ -5,7 +5,8 @@
 
 use foldhash::HashMap;
 
-use crate::error::{Result, fail};
+use super::first_error::FirstError;
+use crate::error::{Error, Result, fail};
 use crate::lex::{Keyword, Kind, Lexer, Token};
 use crate::limits::{MAX_BYTES, MAX_TOKENS};
 use crate::tree::Span;
@@ -33,15 +34,15 @@ pub(super) struct Cursor<'a> {
 }
 
 impl<'a> Cursor<'a> {
-    /// Splits the text into tokens and stands at the first.
-    pub(super) fn new(text: &'a str) -> Result<Self> {
+    /// Splits the text into tokens and stands at the first. A bad token is noted in `first`.
+    pub(super) fn new(text: &'a str, first: &mut FirstError) -> Result<Self> {
         if text.len() > MAX_BYTES {
             let limit = MAX_BYTES >> 20;
             return fail(Span::default(), format!("the file is larger than {limit} MiB"));
         }
         let mut tokens = Vec::with_capacity((text.len() / 2).min(1 << 12));
         let mut fold_heads = HashMap::default();
-        let mut open = Vec::new();
+        let (mut open, mut line) = (Vec::new(), 0);
         for token in Lexer::new(text) {
             let here = Place(tokens.len());
             match token.kind {
@@ -50,11 +51,14 @@ impl<'a> Cursor<'a> {
                 }
                 Kind::Stray => {
                     let found = text[token.span.range()].escape_debug();
-                    return fail(token.span, format!("unexpected character `{found}`"));
+                    let message = format!("unexpected character `{found}`");
+                    first.note_token(line, Error { message, span: token.span });
                 }
                 Kind::BadNumber => {
-                    return fail(token.span, "malformed number: write it like 12, 0.5 or 1e-3");
+                    let message = "malformed number: write it like 12, 0.5 or 1e-3".to_owned();
+                    first.note_token(line, Error { message, span: token.span });
                 }
+                Kind::LineEnd => line = token.span.end,
                 Kind::OpenParen => open.push(here),
                 Kind::CloseParen => drop(open.pop()),
                 Kind::Keyword(Keyword::For) => {
@@ -86,6 +90,12 @@ impl<'a> Cursor<'a> {
             }
             _ => None,
         })
+    }
+
+    /// The names from `start` up to `end`, or to the end of the text.
+    pub(super) fn names(&self, start: Place, end: Option<Place>) -> impl Iterator<Item = &'a str> {
+        let tokens = &self.tokens[start.0..end.map_or(self.tokens.len(), |end| end.0)];
+        tokens.iter().filter(|token| token.kind == Kind::Name).map(|token| self.text(token.span))
     }
 
     pub(super) fn place(&self) -> Place {

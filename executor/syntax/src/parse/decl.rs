@@ -1,9 +1,10 @@
 //! Declarations: records, states, inputs, views and the heads of handlers.
 
+use super::cursor::Place;
 use super::names::Meaning;
 use super::{Body, Parser};
 use crate::data::Value;
-use crate::error::{Result, fail};
+use crate::error::{Error, Result, fail};
 use crate::lex::{Keyword, Kind};
 use crate::tree::*;
 
@@ -12,13 +13,16 @@ const PASSES: [&[Keyword]; 3] =
     [&[Keyword::Record], &[Keyword::State, Keyword::Input], &[Keyword::View, Keyword::On]];
 
 impl Parser<'_> {
-    pub(super) fn declarations(&mut self) -> Result<()> {
+    /// Reads the whole text, and notes its errors.
+    pub(super) fn declarations(&mut self) {
         let starts: Vec<_> = self.cursor.declarations().collect();
         self.cursor.skip_statement_ends();
-        self.expect_declaration()?;
+        if let Err(error) = self.expect_declaration() {
+            return self.error.note(error, "");
+        }
         let (mut records, mut states, mut inputs) = (0, 0, 0);
         let next = |count: &mut u32| std::mem::replace(count, *count + 1);
-        for &(word, start) in &starts {
+        for (at, &(word, start)) in starts.iter().enumerate() {
             let meaning = match word {
                 Keyword::Record => Meaning::Record(RecordId(next(&mut records))),
                 Keyword::State => Meaning::State(StateId(next(&mut states))),
@@ -28,16 +32,48 @@ impl Parser<'_> {
             };
             self.cursor.seek(start);
             self.cursor.advance();
-            let name = self.cursor.name("a name")?;
-            self.declare(name, meaning)?;
+            let declared = self.cursor.name("a name").and_then(|name| self.declare(name, meaning));
+            declared.unwrap_or_else(|error| self.give_up(error, &starts[at..]));
         }
         for pass in PASSES {
-            for &(word, start) in starts.iter().filter(|(word, _)| pass.contains(word)) {
+            for (at, &(word, start)) in starts.iter().enumerate() {
                 self.cursor.seek(start);
-                self.declaration(word)?;
+                let is_body = matches!(word, Keyword::View | Keyword::On);
+                if pass.contains(&word)
+                    && !(is_body && self.error.precedes(self.cursor.span().start))
+                {
+                    self.declaration(word)
+                        .unwrap_or_else(|error| self.give_up(error, &starts[at..]));
+                }
             }
         }
-        Ok(())
+    }
+
+    /// Notes an error in the first of `declarations`, and takes what that declares out of scope.
+    fn give_up(&mut self, error: Error, declarations: &[(Keyword, Place)]) {
+        let culprit = self.cursor.text(error.span);
+        self.error.note(error, culprit);
+        self.cursor.joined = false;
+        let ((word, start), end) = (declarations[0], declarations.get(1).map(|next| next.1));
+        if let Some(own) = self.cursor.names(start, end).next().filter(|_| word != Keyword::On) {
+            self.names.remove(own);
+        }
+        self.error
+            .doubt(self.cursor.names(start, end).filter(|name| !self.names.contains_key(name)));
+    }
+
+    /// Keeps the id of a declaration that could not be read, so that later ones keep theirs.
+    fn stand_in(&mut self, word: Keyword) {
+        let (Program { records, states, inputs, .. }, name) =
+            (&mut self.program, Default::default());
+        match word {
+            Keyword::Record => records.push(Record { name, fields: Vec::new() }),
+            Keyword::State => {
+                states.push(State { name, kind: StateKind::Scalar(Value::Bool(false)) })
+            }
+            Keyword::Input => inputs.push(Input { name, params: Vec::new(), handler: None }),
+            _ => {}
+        }
     }
 
     /// Checks that the text ends here, or goes on with something that a pass will read.
@@ -55,13 +91,14 @@ impl Parser<'_> {
 
     fn declaration(&mut self, word: Keyword) -> Result<()> {
         self.cursor.advance();
-        match word {
-            Keyword::Record => self.record()?,
-            Keyword::State => self.state()?,
-            Keyword::Input => self.input()?,
-            Keyword::View => self.view()?,
-            _ => self.handler()?,
-        }
+        let read = match word {
+            Keyword::Record => self.record(),
+            Keyword::State => self.state(),
+            Keyword::Input => self.input(),
+            Keyword::View => self.view(),
+            _ => self.handler(),
+        };
+        read.inspect_err(|_| self.stand_in(word))?;
         if !self.cursor.skip_statement_ends() && self.cursor.kind() != Kind::End {
             return self.cursor.expected("a line end or `;` after the declaration");
         }

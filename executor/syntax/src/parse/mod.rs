@@ -2,11 +2,12 @@
 //!
 //! Declarations come in any order, so they are read by kind: all names, then records, then states
 //! and inputs, then bodies. Each token is read a fixed number of times and each name is one hash
-//! look-up, so the time is linear in the text. The first error ends the parse.
+//! look-up, so the time is linear in the text. An error ends its declaration.
 
 mod cursor;
 mod decl;
 mod expr;
+mod first_error;
 mod list;
 mod names;
 mod stmt;
@@ -18,12 +19,14 @@ use crate::lex::Kind;
 use crate::limits::{MAX_DEPTH, MAX_NESTING, deep};
 use crate::tree::*;
 use cursor::Cursor;
+use first_error::FirstError;
 use names::Meaning;
 
 /// Parses and checks a program. Spans are byte offsets into `text`.
 ///
 /// # Errors
-/// If the text breaks the grammar, a rule of names or types, or one of this crate's limits.
+/// If the text breaks the grammar, a rule of names or types, or one of this crate's limits. Of
+/// several errors, it is the first in the text that no other may have caused.
 pub fn parse(text: &str) -> std::result::Result<Program, Error> {
     // A comment would run on past such a line end, and silently take the whole file with it.
     let is_lone = |&(at, _): &(usize, &str)| {
@@ -36,8 +39,10 @@ pub fn parse(text: &str) -> std::result::Result<Program, Error> {
             "a carriage return without a line feed: save the file with LF or CRLF line ends",
         );
     }
+    let mut error = FirstError::default();
     let mut parser = Parser {
-        cursor: Cursor::new(text)?,
+        cursor: Cursor::new(text, &mut error)?,
+        error,
         program: Program::default(),
         names: HashMap::default(),
         fields: HashMap::default(),
@@ -46,12 +51,14 @@ pub fn parse(text: &str) -> std::result::Result<Program, Error> {
         given_at: Vec::new(),
         body: Body::default(),
     };
-    parser.declarations()?;
+    parser.declarations();
+    parser.error.into_result()?;
     Ok(parser.program)
 }
 
 struct Parser<'a> {
     cursor: Cursor<'a>,
+    error: FirstError<'a>,
     program: Program,
     /// Every name in scope. Nothing shadows, so one table serves.
     names: HashMap<&'a str, Meaning>,
