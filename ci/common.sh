@@ -25,7 +25,8 @@ lockstep() { cargo run --release --locked --quiet -- "$@"; }
 # `lockstep check`, leaving its results in findings/ and on the page of a GitHub job.
 check() {
   local status=0
-  rm -f findings/summary.md
+  # A build that fails would leave those of an earlier run.
+  rm -f findings/junit.xml findings/summary.md
   lockstep check --junit findings/junit.xml --markdown findings/summary.md "$@" || status=$?
   if [[ -n ${GITHUB_STEP_SUMMARY:-} && -f findings/summary.md ]]; then
     cat findings/summary.md >>"$GITHUB_STEP_SUMMARY"

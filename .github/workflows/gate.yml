@@ -8,6 +8,11 @@ on:
 permissions:
   contents: read
 
+env:
+  # Each new clippy has new lints, so the toolchain is raised by a commit that also heeds them.
+  # The nightly workflow builds and runs with the latest stable.
+  RUSTUP_TOOLCHAIN: 1.95.0
+
 jobs:
   gate:
     strategy:
@@ -17,13 +22,15 @@ jobs:
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 30
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
+      - name: Install the pinned toolchain
+        run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt
       - name: Install nightly, for AddressSanitizer
         run: rustup toolchain install nightly --profile minimal
       - uses: Swatinem/rust-cache@v2
       - run: .ci/run
-      - uses: actions/upload-artifact@v4
-        if: failure()
+      - uses: actions/upload-artifact@v6
+        if: failure() || cancelled()
         with:
           name: findings-${{ matrix.runner }}
           path: findings/

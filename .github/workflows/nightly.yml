@@ -18,12 +18,12 @@ jobs:
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - uses: Swatinem/rust-cache@v2
       # The run's id is a fresh seed that all its shards share.
       - run: ci/campaign ${{ matrix.shard }}/4 30m ${{ github.run_id }}
-      - uses: actions/upload-artifact@v4
-        if: failure()
+      - uses: actions/upload-artifact@v6
+        if: failure() || cancelled()
         with:
           name: findings-${{ matrix.runner }}-${{ matrix.shard }}
           path: findings/
@@ -33,7 +33,7 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 45
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - uses: Swatinem/rust-cache@v2
       - run: rustup component add llvm-tools && cargo install --locked cargo-llvm-cov
       - run: ci/coverage
@@ -42,7 +42,7 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 30
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           fetch-depth: 0
       - run: ci/install
