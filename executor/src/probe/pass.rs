@@ -228,6 +228,11 @@ impl PassInfo {
         &self.operands[..self.arity]
     }
 
+    /// The same pass over these operands, for testing a probe on passes that no sound executor makes.
+    pub fn with_operands(self, operands: Vec<Vec<f64>>) -> Self {
+        Self { arity: operands.len(), operands, ..self }
+    }
+
     /// The kernel's name, for people.
     pub fn kernel(&self) -> String {
         match self.operation {
@@ -236,6 +241,8 @@ impl PassInfo {
             Operation::Logic(op) => op.name().into(),
             Operation::Function(function) => function.name().into(),
             Operation::Offer(_) => "offer".into(),
+            Operation::Trails(_) => "trails".into(),
+            Operation::Earlier(_) => "earlier".into(),
             other => format!("{other:?}").to_lowercase(),
         }
     }

@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 use crate::case::Tuning;
 use crate::corpus::Entry;
 use crate::engine::{Job, Launcher, Subject};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::generate::{CaseId, Seed};
 use crate::oracle::{Depth, Verdict};
 
@@ -92,6 +92,14 @@ pub enum Origin<'a> {
 }
 
 impl Origin<'_> {
+    /// Its path or id.
+    pub fn name(&self) -> String {
+        match self {
+            Self::File(entry) => entry.name.clone(),
+            Self::Generated(id) => id.to_string(),
+        }
+    }
+
     /// The case as an entry of its own.
     pub fn entry(&self) -> Entry {
         match self {
@@ -201,9 +209,11 @@ impl Campaign {
             }
             let (mut early, mut due) = (BTreeMap::new(), 0);
             let merge = || {
+                let mut outcome = Ok(());
                 for (number, finished) in done {
                     early.insert(number, finished);
                     while let Some((run, verdicts, ended)) = early.remove(&due) {
+                        let unanswered = run.get(verdicts.len());
                         for (origin, verdict) in run.iter().zip(verdicts) {
                             let stops = self.stops_at(&verdict);
                             each(origin, verdict)?;
@@ -211,11 +221,16 @@ impl Campaign {
                                 return Ok(());
                             }
                         }
-                        ended?;
+                        match (ended, unanswered) {
+                            // Later runs may hold findings that came before the interruption.
+                            (Err(Error::Interrupted), _) => outcome = Err(Error::Interrupted),
+                            (Err(error), Some(origin)) => return Err(error.in_case(&origin.name())),
+                            (ended, _) => ended?,
+                        }
                         due += 1;
                     }
                 }
-                Ok(())
+                outcome
             };
             let merged = merge();
             last_needed.store(0, Ordering::Relaxed);

@@ -3,13 +3,11 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use lockstep_syntax::{Program, parse};
-
+use crate::artifact::{Artifact, Target, has_artifact_name, is_case_text};
 use crate::case::{CaseFile, read_file};
 use crate::engine::Subject;
 use crate::error::{Error, Result, Source};
-use crate::fuzzing;
-use crate::generate::{self, CaseId};
+use crate::generate::CaseId;
 
 macro_rules! fixed_sources {
     ($($name:literal),*) => {
@@ -27,10 +25,6 @@ const FIXED_SOURCES: [(&str, &str); 7] = fixed_sources![
     "graph.aup",
     "reduce.aup"
 ];
-
-/// How libFuzzer starts the names of the inputs that it saves.
-const ARTIFACT_PREFIXES: [&str; 6] =
-    ["crash-", "timeout-", "oom-", "leak-", "slow-unit-", "minimized-from-"];
 
 /// A case with a name.
 #[derive(Clone, Debug)]
@@ -82,32 +76,19 @@ impl Entry {
     }
 
     /// A case file, or an input of one of the fuzz targets.
-    ///
-    /// cargo-fuzz keeps each target's inputs, which have no extension, in a folder named after it.
     pub fn of_file(path: &Path) -> Result<Self> {
-        let bytes = read_file(path)?;
-        let folder =
-            path.canonicalize().ok().and_then(|path| Some(path.parent()?.file_name()?.to_owned()));
-        let text = str::from_utf8(&bytes).ok();
-        let is_case = |text: &str| {
-            text.contains("#>") || parse(text).is_ok_and(|program| program != Program::default())
-        };
-        let is_text = folder.as_deref() == Some(OsStr::new("source")) || text.is_some_and(is_case);
-        let is_bytes = match path.extension() {
-            Some(extension) => extension != "aup" && text.is_none(),
-            None => !is_text,
-        };
-        let kind = if is_artifact(path) || is_bytes { Kind::Artifact } else { Kind::File };
-        let subject = match kind {
-            Kind::Artifact if folder.as_deref() == Some(OsStr::new("kernels")) => {
-                Subject::Kernels(bytes)
+        let (bytes, target) = (read_file(path)?, Target::of_path(path));
+        // A fuzzer's inputs have no extension, but then a case need not have one either.
+        let is_input = match path.extension() {
+            Some(extension) => extension != "aup" && str::from_utf8(&bytes).is_err(),
+            None => {
+                has_artifact_name(path) || target != Some(Target::Source) && !is_case_text(&bytes)
             }
-            // A clean refusal is all that the `source` target asks for bad text.
-            Kind::Artifact if is_text => Subject::Text(
-                fuzzing::source_case(&bytes).map(|case| case.to_string()).unwrap_or_default(),
-            ),
-            Kind::Artifact => Subject::Text(generate::from_bytes(&bytes).to_string()),
-            _ => Subject::Text(CaseFile::parse(Source::of_file(path, bytes)?)?.source.text),
+        };
+        let (kind, subject) = if is_input {
+            (Kind::Artifact, Subject::Artifact(Artifact { target, bytes }))
+        } else {
+            (Kind::File, Subject::Text(CaseFile::parse(Source::of_file(path, bytes)?)?.source.text))
         };
         Ok(Self { name: path.display().to_string(), kind, subject })
     }
@@ -121,7 +102,7 @@ impl Entry {
         for found in walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name() {
             let found = found.map_err(|cause| Error::file("read", path, cause))?;
             let is_case = found.path().extension() == Some(OsStr::new("aup"));
-            if found.file_type().is_file() && (is_case || is_artifact(found.path())) {
+            if found.file_type().is_file() && (is_case || has_artifact_name(found.path())) {
                 files.push(found.into_path());
             }
         }
@@ -130,14 +111,6 @@ impl Entry {
 
     /// The case, read, if this is one.
     pub fn file(&self) -> Result<Option<CaseFile>> {
-        self.subject
-            .text()
-            .map(|text| CaseFile::parse(Source { name: self.name.clone(), text }))
-            .transpose()
+        self.subject.file(&self.name)
     }
-}
-
-fn is_artifact(path: &Path) -> bool {
-    let name = path.file_name().and_then(OsStr::to_str).unwrap_or_default();
-    path.extension().is_none() && ARTIFACT_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
 }

@@ -1,27 +1,26 @@
 //! The bodies of the fuzz targets. They know no fuzzing engine, so `cargo test` runs them too.
 //!
-//! Each panics on a finding, after it has printed the minimised case and saved it beside the
-//! fuzzer's artifact. `LOCKSTEP_PLANT=NAME` switches a planted bug on.
+//! Each panics on a finding, after it has printed the minimised case and saved it under `cases/`
+//! beside the fuzzer's artifact. `LOCKSTEP_PLANT=NAME` switches a planted bug on.
 
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use arbitrary::{Arbitrary, Unstructured};
 use lockstep_executor::Bug;
-use lockstep_syntax::{parse, print};
 
+use crate::artifact::source_case;
 use crate::case::{Case, CaseFile, by_name};
 use crate::corpus::{Entry, Kind};
 use crate::engine::{Launcher, Subject};
-use crate::error::Source;
 use crate::generate;
-use crate::oracle::{self, Oracle};
+use crate::oracle::{self, Finding, Oracle};
 use crate::report::Reporter;
 
-/// Raw text sets its own limits, which must not let one input run for long.
-const MOST_WORK: u64 = 5000;
-const MOST_EVENTS: usize = 8;
+/// ClusterFuzzLite drops a crash that takes over 30 s to reproduce, minimising included.
+const MINIMIZE_TIME: Duration = Duration::from_secs(10);
 
 static PLANTED: LazyLock<Option<Bug>> = LazyLock::new(|| {
     let name = std::env::var("LOCKSTEP_PLANT").ok()?;
@@ -58,12 +57,13 @@ pub fn differential(case: Case) {
         kind: Kind::Artifact,
         subject: Subject::Text(file.case.to_string()),
     };
-    let out = std::env::args()
-        .find_map(|argument| argument.strip_prefix("-artifact_prefix=").map(PathBuf::from));
+    let out = case_folder(std::env::args());
     let reporter = Reporter {
         launcher: &Launcher::InProcess { bug: *PLANTED },
         out: out.as_deref(),
         program: "lockstep",
+        time: Some(MINIMIZE_TIME),
+        progress: &|_| (),
     };
     let signature = finding.signature.clone();
     match reporter.investigate(&entry, finding) {
@@ -76,34 +76,47 @@ pub fn differential(case: Case) {
 /// Takes raw text through the parser, the checker and the printer, and on into the oracle if it is valid.
 pub fn source(bytes: &[u8]) {
     let Some(case) = source_case(bytes) else { return };
-    let text = print(&case.program);
-    assert_eq!(
-        parse(&text).as_ref().map(print).ok().as_ref(),
-        Some(&text),
-        "printed text reads back as itself"
-    );
+    fail_on(oracle::judge_printer(&case.program));
     differential(case);
 }
 
 /// Holds every kernel at every vector level against scalar code.
 pub fn kernels(bytes: &[u8]) {
-    if let Some(finding) = oracle::judge_kernels(bytes).finding {
+    fail_on(oracle::judge_kernels(bytes));
+}
+
+/// The folder for minimised cases, given libFuzzer's arguments.
+///
+/// libFuzzer takes the last `-artifact_prefix=`, which may end in the start of a file's name. The
+/// cases go one folder further down, since cargo-fuzz shows each new file there as a failing input.
+fn case_folder(arguments: impl Iterator<Item = String>) -> Option<PathBuf> {
+    let prefixes =
+        arguments.filter_map(|word| Some(word.strip_prefix("-artifact_prefix=")?.to_owned()));
+    Some(PathBuf::from(prefixes.last()? + "crash").with_file_name("cases"))
+}
+
+fn fail_on(finding: Option<Finding>) {
+    if let Some(finding) = finding {
         eprintln!("{}", finding.message);
         fail(&finding.signature)
     }
-}
-
-/// The case in an input of the `source` target, cut down to a short run, if the text is valid.
-pub(crate) fn source_case(bytes: &[u8]) -> Option<Case> {
-    let text = str::from_utf8(bytes).ok()?.to_owned();
-    let mut case = CaseFile::parse(Source { name: "input".to_owned(), text }).ok()?.case;
-    case.events.truncate(MOST_EVENTS);
-    case.events.iter_mut().for_each(|event| event.limits.work = event.limits.work.min(MOST_WORK));
-    Some(case)
 }
 
 fn fail(signature: &str) -> ! {
     // libFuzzer's own minimiser keeps an input only while this line stays the same.
     eprintln!("DEDUP_TOKEN: {signature}");
     panic!("{signature}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cases_go_below_the_folder_of_the_last_prefix() {
+        let folder = |line: &str| case_folder(line.split(' ').map(str::to_owned));
+        assert_eq!(folder("-artifact_prefix=a/ -artifact_prefix=b/"), Some("b/cases".into()));
+        assert_eq!(folder("-artifact_prefix=out/night-"), Some("out/cases".into()));
+        assert_eq!(folder("-runs=1"), None);
+    }
 }

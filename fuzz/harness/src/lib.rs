@@ -22,6 +22,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+pub mod allocator;
+pub mod artifact;
 mod audit;
 pub mod campaign;
 pub mod case;
@@ -38,3 +40,4 @@ pub mod oracle;
 pub mod report;
 mod search;
 mod tree;
+pub mod ways;

@@ -8,8 +8,8 @@ use lockstep_reference::Reference;
 use lockstep_syntax::{FaultKind, Limits, Program};
 
 use crate::case::Event;
-use crate::oracle::{Observation, Runner};
 use crate::search;
+use crate::ways::{Observation, Runner};
 
 /// What a limit is on.
 #[derive(Clone, Copy)]

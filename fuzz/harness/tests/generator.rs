@@ -30,7 +30,7 @@ fn most_events_commit_and_every_fault_occurs() {
     for case in cases(1, 2000) {
         let file = CaseFile::of_case("case".to_owned(), case).unwrap();
         let seen = oracle::expected(&file).unwrap();
-        faults.extend(seen.iter().map(|seen| seen.ending.fault.map(|fault| fault.kind)));
+        faults.extend(seen.endings().iter().map(|ending| ending.fault.map(|fault| fault.kind)));
     }
     let commits = faults.iter().filter(|fault| fault.is_none()).count();
     assert!(commits * 10 > faults.len() * 6, "{commits} of {} events commit", faults.len());

@@ -138,5 +138,5 @@ fn an_audit_that_comes_last_still_reports() {
     let mut case = cases.find(|case| signature(case).is_some()).expect("the planted bug is found");
     case.tuning.audits_last = true;
     assert!(read(case.to_string()).case.tuning.audits_last);
-    assert_eq!(signature(&case).as_deref(), Some("plan: wrong kind"));
+    assert!(signature(&case).unwrap().starts_with("plan: wrong kind of "));
 }

@@ -24,6 +24,8 @@ mod list;
 mod number;
 mod stmt;
 
+use std::rc::Rc;
+
 use lockstep_syntax::{Data, Fault, Limits, Message, Program, Scope, StateId, Value, ViewId};
 
 use frame::{Frame, Slot};
@@ -78,6 +80,14 @@ impl<'a> Reference<'a> {
         match &self.states[id.index()] {
             Slot::List(list) => Data::Rows(list.to_rows()),
             slot => Data::Scalar(slot.value()),
+        }
+    }
+
+    /// Whether a state is a list that has not been written since `earlier` was cloned.
+    pub fn shares_list(&self, earlier: &Self, id: StateId) -> bool {
+        match (&self.states[id.index()], &earlier.states[id.index()]) {
+            (Slot::List(ours), Slot::List(theirs)) => Rc::ptr_eq(ours, theirs),
+            _ => false,
         }
     }
 

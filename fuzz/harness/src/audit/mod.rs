@@ -26,6 +26,7 @@
 
 mod graph;
 mod lists;
+mod mismatch;
 mod order;
 mod plain;
 mod roles;
@@ -40,10 +41,10 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use lockstep_executor::{BatchInfo, PassInfo};
-use lockstep_syntax::{Program, Span};
+use lockstep_syntax::{Program, Scope, Span, Stmt, Value};
 
+pub use self::mismatch::Mismatch;
 use self::round::Round;
-use crate::oracle::Mismatch;
 
 /// What a pass costs besides its lanes, in lanes.
 const PASS_COST: u64 = 16;
@@ -65,7 +66,7 @@ struct Seen {
 
 /// The audit of the runs of one program. A probe hands on to it what the executor reports.
 pub struct Audit<'a> {
-    program: &'a Program,
+    statements: BTreeMap<Span, (Scope<'a>, &'a Stmt)>,
     /// Each loop's round on symbols, which depends on the program alone.
     rounds: BTreeMap<Span, Option<Round<'a>>>,
     loops: BTreeMap<Span, Seen>,
@@ -81,7 +82,8 @@ impl<'a> Audit<'a> {
     /// An audit that has seen no batch.
     pub fn new(program: &'a Program) -> Self {
         let (rounds, loops, lists, order) = Default::default();
-        Self { program, rounds, loops, running: None, if_kept: None, lists, order }
+        let statements = round::compound_statements(program);
+        Self { statements, rounds, loops, running: None, if_kept: None, lists, order }
     }
 
     /// Starts on another run, which is checked as fully as the first.
@@ -101,10 +103,10 @@ impl<'a> Audit<'a> {
         if seen.batches > 1 {
             return Ok(());
         }
-        let round = self
-            .rounds
-            .entry(batch.at)
-            .or_insert_with(|| Round::of_loop(self.program, batch.at, &batch.facts.unrolled));
+        let round = self.rounds.entry(batch.at).or_insert_with(|| {
+            let &(scope, stmt) = self.statements.get(&batch.at)?;
+            Some(Round::of_loop(scope, stmt, &batch.facts.unrolled))
+        });
         // A fold has no statements, and so nothing to claim.
         round.as_ref().map_or(Ok(()), |round| {
             if let Some(at) = round.wrongly_unrolled {
@@ -162,11 +164,17 @@ fn in_lane(
     expected: impl Display,
     got: impl Display,
 ) -> Mismatch {
-    let operands: Vec<_> = pass.operands().iter().filter_map(|all| all.get(lane)).collect();
+    let operands = pass.operands().iter().filter_map(|all| all.get(lane));
+    let operands = operands.map(|&x| shown(x)).collect::<Vec<_>>().join(", ");
     let (kernel, round) = (pass.kernel(), pass.rounds.get(lane).unwrap_or(&lane));
     let description =
-        format!("`{kernel}` of {operands:?} in lane {lane} (the batch's round {round})");
-    Mismatch::new(fact, pass.at, description, expected, got)
+        format!("`{kernel}` of ({operands}) in lane {lane} (the batch's round {round})");
+    Mismatch { operation: Some(kernel), ..Mismatch::new(fact, pass.at, description, expected, got) }
+}
+
+/// A number as the language spells it, if it can.
+fn shown(x: f64) -> String {
+    if x.is_finite() { Value::Number(x).to_string() } else { x.to_string() }
 }
 
 /// A number in one lane of a pass that is not what the audit makes it.
@@ -178,7 +186,7 @@ fn wrong_number(
     expected: f64,
     got: f64,
 ) -> Mismatch {
-    in_lane(fact, pass, lane, format_args!("{expected:?}"), format_args!("{got:?}"))
+    in_lane(fact, pass, lane, shown(expected), shown(got))
 }
 
 /// The lanes of a pass's mask.

@@ -8,10 +8,10 @@ use std::ops::Range;
 use lockstep_executor::{Arith, Held, Operation, PassInfo};
 use lockstep_syntax::{FieldId, Span};
 
+use super::Mismatch;
 use super::plain::is_same;
 use super::table::Table;
 use super::{Audited, in_lane, lists, live, values, wrong_number};
-use crate::oracle::Mismatch;
 
 type Column = (usize, FieldId);
 

@@ -4,9 +4,9 @@ use lockstep_executor::{Arith, Facts, Function, Role};
 use lockstep_syntax::{Span, Var};
 
 use super::Audited;
+use super::Mismatch;
 use super::graph::{Graph, Id, Op, Set};
 use super::round::{Deed, Round};
-use crate::oracle::Mismatch;
 
 pub(super) fn check(round: &Round, facts: &Facts) -> Audited {
     for &(var, end) in &round.changes {

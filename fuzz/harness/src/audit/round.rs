@@ -3,6 +3,8 @@
 //! Only rounds that stay in the loop run in a batch. So a block that ends by leaving the loop, or
 //! in a sure fault, leaves nothing behind but the test that led to it.
 
+use std::collections::BTreeMap;
+
 use lockstep_executor::{Arith, Function};
 use lockstep_syntax::{
     Binary, Block, Direction, End, Expr, ExprKind, FieldId, Fold, ListRef, Literal, Program, Scope,
@@ -66,17 +68,26 @@ fn find<'a, T>(block: &'a Block, visit: &mut impl FnMut(&'a Stmt) -> Option<T>) 
     })
 }
 
+/// Every statement that holds a block, by its place, with the scope of its handler.
+pub(super) fn compound_statements(program: &Program) -> BTreeMap<Span, (Scope<'_>, &Stmt)> {
+    let mut all = BTreeMap::new();
+    for input in &program.inputs {
+        let Some(handler) = &input.handler else { continue };
+        let scope = Scope { program, params: &input.params, locals: &handler.locals };
+        find(&handler.body, &mut |stmt| {
+            all.extend(stmt.blocks().next().map(|_| (stmt.span, (scope, stmt))));
+            None::<()>
+        });
+    }
+    all
+}
+
 impl<'a> Round<'a> {
-    /// A round of the loop statement at `at`, if there is one.
-    pub fn of_loop(program: &'a Program, at: Span, unrolled: &[Span]) -> Option<Self> {
-        let (scope, stmt) = program.inputs.iter().find_map(|input| {
-            let handler = input.handler.as_ref()?;
-            let stmt = find(&handler.body, &mut |stmt| (stmt.span == at).then_some(stmt))?;
-            Some((Scope { program, params: &input.params, locals: &handler.locals }, stmt))
-        })?;
+    /// A round of the loop `stmt`.
+    pub fn of_loop(scope: Scope<'a>, stmt: &Stmt, unrolled: &[Span]) -> Self {
         let (graph, deeds, changes, own, exits) = Default::default();
         let mut round = Self {
-            at,
+            at: stmt.span,
             scope,
             graph,
             deeds,
@@ -89,7 +100,7 @@ impl<'a> Round<'a> {
         let counter = round.graph.add(Op::Counter, &[]);
         let Some(end) = round.body(stmt, counter, State::default()) else {
             round.deeds.clear();
-            return Some(round);
+            return round;
         };
         for &(place, value) in &end.values {
             let value = round.graph.under(&end.path, value);
@@ -100,7 +111,7 @@ impl<'a> Round<'a> {
                 round.changes.push((var, value));
             }
         }
-        Some(round)
+        round
     }
 
     /// One round of a loop. Like all that run statements, it gives `None` if their end is not reached.

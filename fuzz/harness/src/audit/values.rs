@@ -1,10 +1,10 @@
 //! Works each lane of a pass out again from its operands, and checks what the plan and the
 //! executor claim of the result: its kind, its line, its range and its count.
 
-use lockstep_executor::{Arith, Function, Held, Kind, Logic, Operation, PassInfo};
+use lockstep_executor::{Arith, Function, Held, Kind, Logic, Operation, PassInfo, Range};
 
 use super::plain::{self, is_exact, is_same};
-use super::{Audited, in_lane, live, wrong_number};
+use super::{Audited, Mismatch, in_lane, live, shown, wrong_number};
 
 pub(super) fn check(pass: &PassInfo) -> Audited {
     if pass.operation.has_result() {
@@ -65,8 +65,40 @@ fn all(fact: &'static str, pass: &PassInfo, holds: impl Fn(usize, f64) -> bool) 
     let Some((lane, x)) = pass.values.iter().enumerate().find(|&(lane, &x)| !holds(lane, x)) else {
         return Ok(());
     };
-    let expected = format_args!("a value that can be held as {:?}", pass.held);
-    Err(in_lane(fact, pass, lane, expected, format_args!("{x:?}")))
+    Err(in_lane(fact, pass, lane, promise(pass.held), shown(*x)))
+}
+
+/// What holding a result in this way promises of each lane.
+fn promise(held: Held) -> String {
+    match held {
+        Held::Line { base, stride } => {
+            format!("a whole number on the line from {} in steps of {}", shown(base), shown(stride))
+        }
+        Held::Ints(range) | Held::Floats(range) if range.hi.is_finite() => {
+            format!("a whole number from {} to {}", shown(range.lo), shown(range.hi))
+        }
+        _ => "a finite number".to_owned(),
+    }
+}
+
+/// The objection to 4-byte lanes for a range that they cannot hold. It shows a lane that has
+/// wrapped, if one has, and otherwise the range.
+fn too_wide(pass: &PassInfo, range: Range) -> Mismatch {
+    let span = format!("{} to {}", shown(range.lo), shown(range.hi));
+    let held = format!("its result is held in 4 bytes a lane, but may be from {span}");
+    match results(pass) {
+        Err(wrong) => Mismatch {
+            fact: "width",
+            description: format!("{}: {held}", wrong.description),
+            ..wrong
+        },
+        Ok(()) => {
+            let description = format!("`{}`: {held}; no live lane has wrapped yet", pass.kernel());
+            let within = format!("a range within {} to {}", i32::MIN, i32::MAX);
+            let mismatch = Mismatch::new("width", pass.at, description, within, span);
+            Mismatch { operation: Some(pass.kernel()), ..mismatch }
+        }
+    }
 }
 
 /// Kernels go over dead lanes too, so what is held must be true of every lane.
@@ -79,7 +111,7 @@ fn held(pass: &PassInfo) -> Audited {
             is_exact(x) && is_exact(base) && is_exact(stride + 0.0) && wide(x) == on_line
         }),
         Held::Ints(range) if range.lo < i32::MIN.into() || range.hi > i32::MAX.into() => {
-            all("width", pass, |_, _| false)
+            Err(too_wide(pass, range))
         }
         Held::Ints(range) | Held::Floats(range) if range.hi.is_finite() => {
             all("range", pass, |_, x| range.lo <= x && x <= range.hi && is_exact(x))
@@ -192,4 +224,22 @@ pub(super) fn fold(pass: &PassInfo, mut x: f64, lanes: std::ops::Range<usize>) -
         }
     }
     x
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wrong_width_shows_the_lane_that_wrapped() {
+        let mut pass =
+            PassInfo::default().with_operands(vec![vec![1.0, 2147483647.0], vec![1.0; 2]]);
+        pass.operation = Operation::Arith(Arith::Add);
+        (pass.live, pass.values) = (vec![true; 2], vec![2.0, -2147483648.0]);
+        pass.held = Held::Ints(Range { lo: 0.0, hi: 2147483648.0 });
+        let Err(wrong) = check(&pass) else { panic!("the audit does not object") };
+        assert_eq!((wrong.fact, wrong.operation), ("width", Some(pass.kernel())));
+        assert!(wrong.description.contains("(2147483647, 1) in lane 1"), "{}", wrong.description);
+        assert_eq!([wrong.expected, wrong.got], ["2147483648", "-2147483648"]);
+    }
 }

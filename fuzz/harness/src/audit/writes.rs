@@ -4,9 +4,9 @@ use lockstep_executor::{Arith, Facts, Function, Role, Writes};
 use lockstep_syntax::{FieldId, ListRef, Span};
 
 use super::Audited;
+use super::Mismatch;
 use super::graph::{Id, Op, Path, Set};
 use super::round::{Deed, Round};
-use crate::oracle::Mismatch;
 
 const IN_ORDER: &str = "a plan that keeps this in round order";
 

@@ -3,6 +3,7 @@
 //! A [`Case`] is what the generator makes and the minimiser edits. A [`CaseFile`] is one that was
 //! read from text, so its spans are real and it may hold `expect` directives.
 
+pub(crate) mod decode;
 mod expect;
 pub mod json;
 mod read;

@@ -7,9 +7,8 @@ use std::path::Path;
 
 use lockstep_executor::Mark;
 use lockstep_syntax::{FaultKind, InputId, Limits, MAX_BYTES, Program, Span};
-use serde_json::Value as Json;
 
-use super::json::{self, Leeway};
+use super::decode::{self, Complaint, Leeway};
 use super::tuning::by_name;
 use super::{Case, Claim, Event, Expect, Named, Tuning};
 use crate::error::{Error, Result, Source};
@@ -26,9 +25,6 @@ pub struct CaseFile {
     /// The limits for any further event.
     limits: Limits,
 }
-
-/// A cause, and the part of a directive that it is about.
-type Complaint<'a> = (&'a str, String);
 
 /// The inputs, states and views by name, so that a long file reads in linear time.
 struct Names<'a> {
@@ -98,9 +94,7 @@ impl CaseFile {
         let (mut events, mut expects) = (Vec::new(), Vec::new());
         let (mut limits, mut tuning) = (Limits::default(), Tuning::default());
         for (at, text) in directives(&source.text) {
-            let complain = |(part, cause): Complaint| {
-                source.error(if part.is_empty() { at } else { span(&source.text, part) }, cause)
-            };
+            let complain = |complaint| complain(&source, at, complaint);
             match directive(&program, &names, text).map_err(complain)? {
                 Directive::Send(message) => events.push(Event { limits, message }),
                 Directive::WorkLimit(work) => limits.work = work,
@@ -133,7 +127,30 @@ impl CaseFile {
 }
 
 fn parse_program(source: &Source) -> Result<Program> {
-    lockstep_syntax::parse(&source.text).map_err(|error| source.error(error.span, error.message))
+    lockstep_syntax::parse(&source.text).map_err(|error| {
+        let mut earlier = directives(&source.text).take_while(|(at, _)| at.end < error.span.start);
+        let first = earlier.find_map(|(at, text)| Some(complain(source, at, malformed(text)?)));
+        first.unwrap_or_else(|| source.error(error.span, error.message))
+    })
+}
+
+/// The error for a complaint about the directive at `at`.
+fn complain(source: &Source, at: Span, (part, cause): Complaint) -> Error {
+    source.error(if part.is_empty() { at } else { span(&source.text, part) }, cause)
+}
+
+/// What is wrong with a directive whatever the program is.
+fn malformed(text: &str) -> Option<Complaint<'_>> {
+    let (verb, rest) = word(text);
+    match (verb, word(rest).1) {
+        ("send", "") => None,
+        ("send", object) => decode::object(object).err(),
+        ("expect", claim) if claim.starts_with('=') => decode::whole(&claim[1..]).err(),
+        _ => {
+            let program = Program::default();
+            directive(&program, &Names::of(&program), text).err()
+        }
+    }
 }
 
 impl<'a> Names<'a> {
@@ -158,15 +175,6 @@ fn digits(text: &str) -> Result<u64, Complaint<'_>> {
     }
     // Only overflow is left, and no run can tell a larger count from the largest.
     Ok(text.parse().unwrap_or(u64::MAX))
-}
-
-fn parse_json(text: &str) -> Result<Json, Complaint<'_>> {
-    serde_json::from_str(text).map_err(|error| {
-        let cause = error.to_string();
-        let cause = cause.rsplit_once(" at line ").map_or(cause.as_str(), |(cause, _)| cause);
-        let part = text.get(error.column().saturating_sub(1)..).unwrap_or(text);
-        (part, format!("bad JSON: {cause}"))
-    })
 }
 
 fn directive<'a>(
@@ -201,11 +209,10 @@ fn send<'a>(
         None if name.is_empty() => return Err((text, "expected the name of an input".to_owned())),
         None => return Err((name, format!("there is no input called `{name}`"))),
     };
-    let (part, json) = match object {
-        "" => (name, Json::Object(serde_json::Map::new())),
-        _ => (object, parse_json(object)?),
-    };
-    json::read_message(program, input, &json).map_err(|cause| (part, cause))
+    match object {
+        "" => decode::message(program, input, "{}").map_err(|(_, cause)| (name, cause)),
+        _ => decode::message(program, input, object),
+    }
 }
 
 fn claim<'a>(program: &Program, names: &Names, text: &'a str) -> Result<Claim, Complaint<'a>> {
@@ -214,8 +221,7 @@ fn claim<'a>(program: &Program, names: &Names, text: &'a str) -> Result<Claim, C
     if let Some(value) = rest.strip_prefix('=').map(str::trim_ascii_start) {
         let named = names.values.get(name).copied().map_or_else(|| Named::find(program, name), Ok);
         let named = named.map_err(|cause| (name, cause))?;
-        let data = json::read_value(program, named, &parse_json(value)?, Leeway::None);
-        return Ok(Claim::Value(named, data.map_err(|cause| (value, cause))?));
+        return Ok(Claim::Value(named, decode::value(program, named, value, Leeway::None)?));
     }
     let claim = match name {
         "fault" if rest == "none" => Ok(Claim::Fault(None)),

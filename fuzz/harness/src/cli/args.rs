@@ -13,6 +13,7 @@ use crate::case::{LevelChoice, Tuning, parse_lanes};
 use crate::engine::{Launcher, TIMEOUT};
 use crate::error::{Error, Result};
 use crate::generate::{CaseId, Seed};
+use crate::interrupt::{self, Again};
 
 /// The most engines that run at once.
 const MOST_JOBS: usize = 1024;
@@ -101,6 +102,8 @@ Examples:
     Worker {
         #[arg(value_parser = parse_bug)]
         bug: Option<Bug>,
+        #[arg(last = true)]
+        engine: Vec<String>,
     },
 }
 
@@ -126,9 +129,26 @@ pub struct CheckArgs {
     /// Go on after a finding, and group findings by signature
     #[arg(long)]
     pub keep_going: bool,
+    #[command(flatten)]
+    pub saving: SavingArgs,
+    #[command(flatten)]
+    pub results: ResultArgs,
+    #[command(flatten)]
+    pub engine: EngineArgs,
+}
+
+#[derive(Args)]
+pub struct SavingArgs {
     /// Where findings are saved
     #[arg(long, value_name = "DIR", default_value = "findings")]
     pub out: PathBuf,
+    /// Minimise each finding for at most this long, and keep the smallest case so far
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration, alias = "minimise-time")]
+    pub minimize_time: Option<Duration>,
+}
+
+#[derive(Args)]
+pub struct ResultArgs {
     /// Print one JSON object; reports go to standard error
     #[arg(long)]
     pub json: bool,
@@ -138,8 +158,6 @@ pub struct CheckArgs {
     /// Also write the results as Markdown, for a CI job's page
     #[arg(long, value_name = "FILE")]
     pub markdown: Option<PathBuf>,
-    #[command(flatten)]
-    pub engine: EngineArgs,
 }
 
 #[derive(Args)]
@@ -159,9 +177,8 @@ pub struct MinimizeArgs {
     /// A case file, a libFuzzer artifact or an id
     #[arg(value_name = "FILE")]
     pub case: PathBuf,
-    /// Where the result is saved
-    #[arg(long, value_name = "DIR", default_value = "findings")]
-    pub out: PathBuf,
+    #[command(flatten)]
+    pub saving: SavingArgs,
     #[command(flatten)]
     pub engine: EngineArgs,
 }
@@ -196,7 +213,7 @@ pub struct RunArgs {
     #[arg(long)]
     pub stats: bool,
     /// Rewrite the file's expected values from the reference
-    #[arg(long, conflicts_with_all = ["way", "send"])]
+    #[arg(long, conflicts_with_all = ["way", "send", "lanes", "select", "level"])]
     pub bless: bool,
     #[command(flatten)]
     pub settings: SettingsArgs,
@@ -205,7 +222,7 @@ pub struct RunArgs {
 #[derive(Args)]
 pub struct SelftestArgs {
     /// Print the planted bugs' names, one a line
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = ["seeds", "cases", "jobs", "timeout", "out", "json"])]
     pub list: bool,
     /// Try only these bugs
     #[arg(long, value_name = "NAME", num_args = 1.., value_parser = parse_bug)]
@@ -239,7 +256,7 @@ pub struct Jobs {
 #[derive(Args)]
 pub struct EngineArgs {
     /// Test this command in place of the executor: `CMD FILE` prints the lines of `run --json`
-    #[arg(long, value_name = "CMD", conflicts_with_all = ["plant", "in_process"])]
+    #[arg(long, value_name = "CMD", conflicts_with_all = ["plant", "in_process", "lanes", "select", "level"])]
     engine: Option<String>,
     /// Switch on one of the planted bugs; `selftest --list` names them
     #[arg(long, value_name = "NAME", value_parser = parse_bug)]
@@ -248,7 +265,7 @@ pub struct EngineArgs {
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     timeout: Option<Duration>,
     /// Run the executor in this process, with no watchdog: for debuggers and emulators
-    #[arg(long)]
+    #[arg(long, conflicts_with = "timeout")]
     in_process: bool,
     #[command(flatten)]
     pub settings: SettingsArgs,
@@ -281,12 +298,29 @@ impl EngineArgs {
             return Ok(Launcher::InProcess { bug });
         }
         // Child processes must be stopped on Ctrl-C. Without any, it may end a hung executor at once.
-        crate::interrupt::defer()?;
+        interrupt::defer(Again::Waits)?;
         let Some(command) = &self.engine else { return Ok(Launcher::Worker { bug, timeout }) };
         let command = shlex::split(command).filter(|words| !words.is_empty());
         let command = command
             .ok_or_else(|| Error::usage("`--engine` takes a command, with its quotes closed"))?;
         Ok(Launcher::Outside { command, timeout })
+    }
+}
+
+impl RunArgs {
+    /// The settings that were given, if the chosen way has them.
+    pub fn tuning(&self) -> Result<Tuning> {
+        let SettingsArgs { lanes, select, level } = self.settings;
+        let sizes_batches = lanes.is_some() || select.is_some();
+        match self.way {
+            RunWay::Reference if sizes_batches || level.is_some() => Err(Error::usage(
+                "`--lanes`, `--select` and `--level` have no effect on `--way reference`",
+            )),
+            RunWay::Rounds if sizes_batches => {
+                Err(Error::usage("`--lanes` and `--select` have no effect on `--way rounds`"))
+            }
+            _ => self.settings.tuning(),
+        }
     }
 }
 

@@ -1,40 +1,60 @@
 //! `lockstep check`: chooses the campaign, reports each new finding at once, and sums up.
 
+use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 use std::time::Instant;
 
 use super::args::CheckArgs;
 use super::progress::Progress;
-use super::{Status, say, tell};
+use super::{Status, tell};
 use crate::campaign::{CASES, Campaign, GATE_SEEDS, OnFinding, Origin, Shard};
 use crate::case::Tuning;
 use crate::corpus::{Entry, Kind};
 use crate::engine::Launcher;
 use crate::error::{Error, Result};
+use crate::interrupt::{self, Again};
 use crate::oracle::{Check, Finding};
-use crate::report::summary::{Group, Summary};
-use crate::report::{Detail, Report, Reporter, files, printable};
+use crate::report::summary::{Group, MarkRule, Summary};
+use crate::report::{Detail, Report, Reporter, printable};
 
 /// The folder whose cases the gate runs, where there is one.
 const SAVED_CASES: &str = "seeds";
 
 pub fn check(args: &CheckArgs) -> Result<Status> {
-    let (campaign, launcher) = (campaign(args)?, args.engine.launcher()?);
-    let reporter =
-        Reporter { launcher: &launcher, out: Some(&args.out), program: &super::program() };
-    let show = |report: &Report| {
-        let text = report.render(Detail::Batch) + "\n";
-        if args.json {
-            tell(text);
-            return Ok(());
-        }
-        say(text)
+    args.results.begin();
+    let (mut summary, start) = (Summary::default(), Instant::now());
+    let ended = panic::catch_unwind(AssertUnwindSafe(|| examine(args, &mut summary)))
+        .unwrap_or_else(|_| Err(Error::usage("lockstep itself panicked, which is a bug in it")));
+    summary.elapsed = start.elapsed();
+    args.results.conclude(&mut summary, ended)
+}
+
+/// Runs the campaign. However that ends, `summary` holds what it has found.
+fn examine(args: &CheckArgs, summary: &mut Summary) -> Result<()> {
+    let launcher = args.engine.launcher()?;
+    if matches!(launcher, Launcher::InProcess { .. }) {
+        interrupt::defer(Again::Ends)?;
+    }
+    let campaign = campaign(args)?;
+    (summary.has_marks, summary.has_seeds) = (launcher.is_executor(), !campaign.seeds.is_empty());
+    let mark_rule = mark_rule(args, &campaign, &launcher);
+    if mark_rule != MarkRule::NotTheGate {
+        summary.mark_rule = MarkRule::Skipped("the run ended early or had a finding");
+    }
+    let progress = Progress::new(campaign.size(), campaign.time);
+    let reporter = Reporter {
+        launcher: &launcher,
+        out: Some(&args.saving.out),
+        program: &super::program(),
+        time: args.saving.minimize_time,
+        progress: &|shrinkage| progress.minimising(shrinkage),
     };
-    let mut summary = Summary { has_marks: launcher.is_executor(), ..Summary::default() };
-    let (mut progress, start) = (Progress::new(campaign.size(), campaign.time), Instant::now());
-    let ended = campaign.run(&launcher, |origin, verdict| {
+    let show =
+        |report: &Report| progress.aside(|| args.results.show(report.render(Detail::Batch) + "\n"));
+    campaign.run(&launcher, |origin, verdict| {
         summary.tally.add(&verdict.tally);
         progress.advance(summary.tally.cases);
+        summary.warnings.extend(verdict.warning.map(|text| format!("{}: {text}", origin.name())));
         let source = match origin {
             Origin::File(entry) => entry.name.clone(),
             Origin::Generated(id) => format!("seed {}", id.seed),
@@ -50,33 +70,28 @@ pub fn check(args: &CheckArgs) -> Result<Status> {
         let is_same = |group: &Group| {
             finding.check != Check::Expect && group.report.finding.signature == finding.signature
         };
-        let group = summary.groups.iter().position(is_same).unwrap_or(summary.groups.len());
-        if group == summary.groups.len() {
-            let entry = origin.entry();
-            progress.aside(|| tell(printable(&format!("{}: {}\n", entry.name, finding.signature))));
-            let report = reporter.investigate(&entry, finding)?;
-            progress.aside(|| show(&report))?;
-            summary.groups.push(Group { report, count: 0 });
+        let entry = origin.entry();
+        if let Some(group) = summary.groups.iter().position(is_same) {
+            summary.groups[group].others.push(entry.name);
+            groups.extend((!groups.contains(&group)).then_some(group));
+            return Ok(());
         }
-        summary.groups[group].count += 1;
-        if !groups.contains(&group) {
-            groups.push(group);
-        }
-        Ok(())
-    });
-    drop(progress);
-    summary.elapsed = start.elapsed();
-    match ended {
-        Err(Error::Interrupted) => summary.interrupted = true,
-        ended => ended?,
+        progress.aside(|| tell(printable(&format!("{}: {}\n", entry.name, finding.signature))));
+        // The finding is on record before anything more can go wrong.
+        let (group, text) = (summary.groups.len(), entry.subject.text().unwrap_or_default());
+        let report = Report::of(entry.name.clone(), finding.clone(), text);
+        summary.groups.push(Group { report, others: Vec::new() });
+        groups.push(group);
+        summary.groups[group].report = reporter.investigate(&entry, finding)?;
+        show(&summary.groups[group].report)
+    })?;
+    if mark_rule != MarkRule::Applied || summary.groups.is_empty() {
+        summary.mark_rule = mark_rule;
     }
-    if is_whole_gate(args, &campaign, &launcher)
-        && summary.groups.is_empty()
-        && !summary.interrupted
-    {
-        require_every_mark(&mut summary).map_or(Ok(()), show)?;
+    if summary.mark_rule == MarkRule::Applied {
+        require_every_mark(summary).map_or(Ok(()), show)?;
     }
-    conclude(args, &summary)
+    Ok(())
 }
 
 fn campaign(args: &CheckArgs) -> Result<Campaign> {
@@ -116,45 +131,33 @@ fn campaign(args: &CheckArgs) -> Result<Campaign> {
     })
 }
 
-/// Whether every case of the gate ran, as drawn. Only then must every mark be reached.
-fn is_whole_gate(args: &CheckArgs, campaign: &Campaign, launcher: &Launcher) -> bool {
-    let is_chosen = !args.paths.is_empty() || !args.seeds.is_empty() || args.time.is_some();
-    let is_cut = campaign.shard != Shard::WHOLE || campaign.cases < Some(CASES);
-    !is_chosen && !is_cut && campaign.overrides == Tuning::default() && launcher.is_executor()
+/// Every mark must be reached only if every case of the gate runs, as drawn.
+fn mark_rule(args: &CheckArgs, campaign: &Campaign, launcher: &Launcher) -> MarkRule {
+    if !args.paths.is_empty() || !args.seeds.is_empty() || !launcher.is_executor() {
+        MarkRule::NotTheGate
+    } else if campaign.shard != Shard::WHOLE {
+        MarkRule::Skipped("this is one shard")
+    } else if args.time.is_some() || campaign.cases < Some(CASES) {
+        MarkRule::Skipped("`--cases` or `--time` chose the cases")
+    } else if campaign.overrides != Tuning::default() {
+        MarkRule::Skipped("the settings were given, and not drawn")
+    } else {
+        MarkRule::Applied
+    }
 }
 
 /// Adds a finding for the marks that no case reached, if there are any.
 fn require_every_mark(summary: &mut Summary) -> Option<&Report> {
-    let lines: Vec<_> =
-        summary.missed_marks().iter().map(|mark| format!("\n  {}", mark.name())).collect();
-    lines.first()?;
+    let missed = summary.missed_marks();
+    let groups = summary.sources.entry("marks".to_owned()).or_default();
+    missed.first()?;
     let message = format!(
-        "no case took these paths of the executor, so nothing checks them:{}",
-        lines.concat()
+        "no case took these paths of the executor, so nothing checks them:\n  {}",
+        missed.join("\n  ")
     );
     let finding = Finding::new(Check::Expect, "gate: marks not reached".to_owned(), message);
-    summary.sources.insert("marks".to_owned(), vec![summary.groups.len()]);
-    summary.groups.push(Group {
-        report: Report::of("the gate".to_owned(), finding, String::new()),
-        count: summary.tally.cases,
-    });
+    groups.push(summary.groups.len());
+    let report = Report::of("the gate".to_owned(), finding, String::new());
+    summary.groups.push(Group { report, others: Vec::new() });
     summary.groups.last().map(|group| &group.report)
-}
-
-fn conclude(args: &CheckArgs, summary: &Summary) -> Result<Status> {
-    if args.json {
-        tell(summary.text());
-    }
-    say(if args.json { summary.json() } else { summary.text() })?;
-    if let Some(path) = &args.junit {
-        files::replace(path, &summary.junit().map_err(Error::usage)?)?;
-    }
-    if let Some(path) = &args.markdown {
-        files::replace(path, &summary.markdown())?;
-    }
-    match summary.groups.len() {
-        0 if summary.interrupted => Err(Error::Interrupted),
-        0 => Ok(Status::Agreed),
-        _ => Ok(Status::Finding),
-    }
 }

@@ -12,8 +12,8 @@ use crate::report::summary::counted;
 
 pub fn explain(path: &Path) -> Result<()> {
     let CaseFile { source, case, .. } = CaseFile::open(path)?;
-    let mut loops = Loaded::new(&case.program).explain();
-    loops.sort_by_key(|report| report.span.start);
+    let loops = Loaded::new(&case.program).explain();
+    let source = source.lines();
     for report in &loops {
         let text = match &report.verdict {
             Verdict::Batched { shapes, passes, kinds } => {

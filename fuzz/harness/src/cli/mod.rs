@@ -5,6 +5,7 @@ mod check;
 mod explain;
 mod one_case;
 mod progress;
+mod results;
 mod run;
 mod selftest;
 
@@ -15,8 +16,9 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 
 use self::args::{Cli, Command};
+use crate::engine::{Tested, serve};
 use crate::error::{Error, Result};
-use crate::{engine, generate};
+use crate::generate;
 
 /// How a command that ran to its end came out.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,7 +43,8 @@ pub fn main() -> ExitCode {
             clap_complete::generate(shell, &mut Cli::command(), "lockstep", &mut script);
             done(say(String::from_utf8_lossy(&script)))
         }
-        Command::Worker { bug } => done(engine::serve(bug)),
+        Command::Worker { bug, engine } if engine.is_empty() => done(serve(&Tested::Executor(bug))),
+        Command::Worker { engine, .. } => done(serve(&Tested::Command(engine))),
     };
     ExitCode::from(match result {
         Ok(Status::Agreed) | Err(Error::ClosedPipe) => 0,

@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use super::args::{EngineArgs, MinimizeArgs, ReproArgs, lacks};
-use super::{Status, say};
+use super::progress::Progress;
+use super::{Status, say, tell};
 use crate::case::{LevelChoice, Tuning};
 use crate::corpus::{Entry, Kind};
-use crate::engine::{Job, Launcher};
+use crate::engine::{Job, Launcher, confirm};
 use crate::error::{Error, Result};
 use crate::oracle::{Check, Depth, Finding};
 use crate::report::summary::counted;
@@ -25,8 +26,11 @@ fn examine(case: &Path, args: &EngineArgs) -> Result<Option<Failure>> {
     let launcher = args.launcher()?;
     let own = entry.file()?.map(|file| file.case.tuning).unwrap_or_default();
     let depth = if own == Tuning::default() { Depth::Drawn } else { Depth::Own };
-    let verdict =
-        launcher.launch().examine(&Job { subject: entry.subject.clone(), overrides, depth })?;
+    let (mut engine, job) =
+        (launcher.launch(), Job { subject: entry.subject.clone(), overrides, depth });
+    let verdict = engine.examine(&job).and_then(|first| confirm(&mut *engine, &job, first));
+    let verdict = verdict.map_err(|error| error.in_case(&entry.name))?;
+    verdict.warning.iter().for_each(|warning| tell(format_args!("warning: {warning}\n")));
     if let Some(finding) = verdict.finding {
         return Ok(Some(Failure { entry, launcher, finding }));
     }
@@ -64,7 +68,8 @@ pub fn repro(args: &ReproArgs) -> Result<Status> {
     {
         let job =
             Job { subject: entry.subject, overrides: finding.tuning, depth: Depth::Diagnosed };
-        finding = launcher.launch().examine(&job)?.finding.unwrap_or(finding);
+        let diagnosed = launcher.launch().examine(&job);
+        finding = diagnosed.ok().and_then(|verdict| verdict.finding).unwrap_or(finding);
     }
     let mut report = Report::of(entry.name, finding, text);
     if args.trace && report.finding.batch.is_none() {
@@ -78,8 +83,16 @@ pub fn minimize(args: &MinimizeArgs) -> Result<Status> {
     let Some(Failure { entry, launcher, finding }) = examine(&args.case, &args.engine)? else {
         return Ok(Status::Agreed);
     };
-    let reporter =
-        Reporter { launcher: &launcher, out: Some(&args.out), program: &super::program() };
-    say(reporter.investigate(&entry, finding)?.render(Detail::Batch))?;
+    let progress = Progress::new(None, None);
+    let reporter = Reporter {
+        launcher: &launcher,
+        out: Some(&args.saving.out),
+        program: &super::program(),
+        time: args.saving.minimize_time,
+        progress: &|shrinkage| progress.minimising(shrinkage),
+    };
+    let report = reporter.investigate(&entry, finding)?;
+    drop(progress);
+    say(report.render(Detail::Batch))?;
     Ok(Status::Finding)
 }

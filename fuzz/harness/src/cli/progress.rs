@@ -1,10 +1,12 @@
-//! A campaign's progress on standard error: a bar on a terminal, and now and then a line in a log.
+//! Progress on standard error: a bar on a terminal, and now and then a line in a log.
 
+use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressStyle};
 
 use super::tell;
+use crate::report::Shrinkage;
 
 /// How often the bar is redrawn, and how often a log gets a line.
 const BAR_PERIOD: Duration = Duration::from_millis(100);
@@ -18,23 +20,22 @@ pub struct Progress {
     size: Option<u64>,
     time: Option<Duration>,
     start: Instant,
-    shown: Instant,
+    shown: Cell<Instant>,
 }
 
 impl Progress {
     pub fn new(size: Option<u64>, time: Option<Duration>) -> Self {
         let style = ProgressStyle::with_template("{bar:30.cyan} {wide_msg}")
             .expect("the template is valid");
-        let start = Instant::now();
-        Self { bar: ProgressBar::new(STEPS).with_style(style), size, time, start, shown: start }
+        let (bar, start) = (ProgressBar::new(STEPS).with_style(style), Instant::now());
+        Self { bar, size, time, start, shown: Cell::new(start) }
     }
 
     /// Notes that `cases` are done.
-    pub fn advance(&mut self, cases: u64) {
-        if self.shown.elapsed() < if self.bar.is_hidden() { LOG_PERIOD } else { BAR_PERIOD } {
+    pub fn advance(&self, cases: u64) {
+        if !self.is_due() {
             return;
         }
-        self.shown = Instant::now();
         let elapsed = self.start.elapsed().as_secs_f64();
         let by_cases = self.size.map_or(0.0, |size| cases as f64 / size as f64);
         let done =
@@ -43,6 +44,23 @@ impl Progress {
         let rate = HumanCount((cases as f64 / elapsed).round() as u64);
         let line =
             format!("{} cases, {rate} a second, {} left", HumanCount(cases), HumanDuration(left));
+        self.show(done, line);
+    }
+
+    /// Notes how far the minimiser is. The bar shows the share of the case that it has removed.
+    pub fn minimising(&self, Shrinkage { before, after, candidates }: Shrinkage) {
+        if self.is_due() || candidates == 1 {
+            let line = format!("minimising: {after} of {before} tokens left, at run {candidates}");
+            self.show(1.0 - after as f64 / before.max(1) as f64, line);
+        }
+    }
+
+    fn is_due(&self) -> bool {
+        self.shown.get().elapsed() >= if self.bar.is_hidden() { LOG_PERIOD } else { BAR_PERIOD }
+    }
+
+    fn show(&self, done: f64, line: String) {
+        self.shown.set(Instant::now());
         if self.bar.is_hidden() {
             tell(format_args!("{:3.0}%  {line}\n", done * 100.0));
         }

@@ -1,5 +1,6 @@
 //! `lockstep run`: one case, one way. It uses the plain executor, with no probe to pay for.
 
+use std::cell::LazyCell;
 use std::io::{self, BufWriter, Write};
 use std::time::{Duration, Instant};
 
@@ -13,10 +14,11 @@ use super::args::{RunArgs, RunWay};
 use super::{Status, output_error, tell};
 use crate::case::json::{self, Object, Shown};
 use crate::case::{CaseFile, Claim, Expect, Named};
-use crate::error::{Error, Result, Source};
-use crate::oracle::{self, Ending, Runner, expects};
+use crate::error::{Error, Lines, Result, Source};
+use crate::oracle::{self, expects};
 use crate::report::files;
 use crate::report::summary::counted;
+use crate::ways::{Ending, Runner};
 
 /// The most items of a list that are shown to a person who did not ask for it by name.
 const MOST_ITEMS: usize = 10;
@@ -57,7 +59,7 @@ pub fn run(args: &RunArgs) -> Result<Status> {
     for text in &args.send {
         file.send(&Source { name: "--send".to_owned(), text: text.clone() })?;
     }
-    let (file, tuning) = (&file, args.settings.tuning()?.or(file.case.tuning));
+    let (file, tuning) = (&file, args.tuning()?.or(file.case.tuning));
     let program = &file.case.program;
     let shown: Vec<Named> = match &args.show {
         None => Named::all(program).collect(),
@@ -113,6 +115,7 @@ fn play<'a>(
     });
     let (mut endings, mut wrong) =
         (Vec::new(), expects::false_claims(file, 0, runner, Ending::default()));
+    let lines = LazyCell::new(|| file.source.lines());
     for (event, number) in file.case.events.iter().zip(1..) {
         let start = Instant::now();
         let ending = runner.send(event);
@@ -123,7 +126,7 @@ fn play<'a>(
         let written = if args.json {
             step.json(args, file, &mut out)
         } else {
-            step.text(args, file, &mut out)
+            step.text(args, file, &lines, &mut out)
         };
         written.and_then(|()| out.flush()).map_err(output_error)?;
         wrong.extend(expects::false_claims(file, number, runner, ending));
@@ -168,7 +171,13 @@ impl Step<'_> {
         writeln!(out)
     }
 
-    fn text(&self, args: &RunArgs, file: &CaseFile, out: &mut impl Write) -> io::Result<()> {
+    fn text(
+        &self,
+        args: &RunArgs,
+        file: &CaseFile,
+        lines: &Lines,
+        out: &mut impl Write,
+    ) -> io::Result<()> {
         let (program, Ending { fault, work, batched, batches }) = (&file.case.program, self.ending);
         let strong = anstyle::Style::new().bold();
         write!(
@@ -184,7 +193,7 @@ impl Step<'_> {
         writeln!(out)?;
         let point = |fault: Fault, effect: &str| {
             let title = format!("{} ({}); {effect}", fault.kind.name(), meaning(fault.kind));
-            file.source.point(Level::WARNING.with_name("fault"), &title, fault.at)
+            lines.point(Level::WARNING.with_name("fault"), &title, fault.at)
         };
         if let Some(fault) = fault {
             writeln!(out, "{}", point(fault, "the event is rolled back"))?;
@@ -230,10 +239,11 @@ fn meaning(kind: FaultKind) -> &'static str {
 }
 
 fn conclude(file: &CaseFile, failures: &Failures) -> Status {
+    let lines = LazyCell::new(|| file.source.lines());
     for (expect, truth) in failures {
         let got: String = expects::claim_text(file, truth.as_ref()).chars().take(400).collect();
         tell(
-            file.source.point(Level::ERROR, &format!("this `expect` fails; got: {got}"), expect.at)
+            lines.point(Level::ERROR, &format!("this `expect` fails; got: {got}"), expect.at)
                 + "\n",
         );
     }

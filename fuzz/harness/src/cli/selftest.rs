@@ -15,7 +15,7 @@ use crate::case::Tuning;
 use crate::engine::{Job, Launcher};
 use crate::error::Result;
 use crate::generate::Seed;
-use crate::interrupt;
+use crate::interrupt::{self, Again};
 use crate::oracle::Depth;
 use crate::report::Reporter;
 
@@ -42,7 +42,7 @@ pub fn selftest(args: &SelftestArgs) -> Result<Status> {
         say(bugs.iter().map(|bug| format!("{}\n", bug.name())).collect::<String>())?;
         return Ok(Status::Agreed);
     }
-    interrupt::defer()?;
+    interrupt::defer(Again::Waits)?;
     let width = bugs.iter().map(|bug| bug.name().len()).max().unwrap_or(0);
     let print = |line: String| if args.json { Ok(()) } else { say(line + "\n") };
     print(format!(
@@ -119,8 +119,13 @@ fn seek(args: &SelftestArgs, bug: Bug, seed: &Seed) -> Result<Row> {
         return Ok(Row { problem: Some("not found".to_owned()), ..row });
     };
     let start = Instant::now();
-    let reporter =
-        Reporter { launcher: &launcher, out: args.out.as_deref(), program: &super::program() };
+    let reporter = Reporter {
+        launcher: &launcher,
+        out: args.out.as_deref(),
+        program: &super::program(),
+        time: None,
+        progress: &|_| (),
+    };
     let report = reporter.investigate(&entry, finding)?;
     row.seconds_to_report = start.elapsed().as_secs_f64();
     let mut healthy = Launcher::Worker { bug: None, timeout: args.timeout }.launch();

@@ -2,105 +2,77 @@
 //!
 //! The executor in a worker process, the executor in this process and an outside command all stand
 //! behind [`Engine`], so campaigns, the minimiser and reports cannot tell them apart. A crash or a
-//! hang is a verdict like any other, and no process outlives its engine.
+//! hang of the engine is a verdict like any other; one of the reference is an error.
+//!
+//! An outside command is the child of a worker. So the reference always runs under the watchdog,
+//! and however the harness ends, a process is left that sees it and stops the command.
 
+mod job;
 mod outside;
 mod process;
+mod serve;
 mod worker;
 
 use std::ops::ControlFlow;
 use std::time::Duration;
 
 use lockstep_executor::Bug;
-use serde::{Deserialize, Serialize};
 
-pub use self::worker::serve;
-use crate::case::{CaseFile, Tuning};
-use crate::error::{Result, Source};
-use crate::generate::{self, CaseId};
+pub use self::job::{Job, Subject};
+pub use self::serve::{Tested, serve};
+use self::worker::Worker;
+use crate::error::Result;
 use crate::interrupt;
-use crate::oracle::{self, Depth, Oracle, Verdict};
+use crate::oracle::{Check, Verdict};
 
 /// How long one run may take, unless the user says otherwise.
 pub const TIMEOUT: Duration = Duration::from_secs(10);
 
-/// What there is to examine.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Subject {
-    /// A generated case.
-    Generated(CaseId),
-    /// The text of a case file.
-    Text(String),
-    /// An input of the `kernels` fuzz target.
-    Kernels(Vec<u8>),
-}
-
-impl Subject {
-    /// The text of the case file, if this is a case.
-    pub fn text(&self) -> Option<String> {
-        match self {
-            Self::Generated(id) => Some(generate::from_id(id).to_string()),
-            Self::Text(text) => Some(text.clone()),
-            Self::Kernels(_) => None,
-        }
-    }
-}
-
-/// One request to an engine.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Job {
-    /// What to examine.
-    pub subject: Subject,
-    /// Settings that take the place of the case's own.
-    pub overrides: Tuning,
-    /// How much to do.
-    pub depth: Depth,
-}
-
-impl Job {
-    /// A case's text, under its own settings.
-    pub fn of_text(text: String, depth: Depth) -> Self {
-        Self { subject: Subject::Text(text), overrides: Tuning::default(), depth }
-    }
-
-    /// Does the job in this process.
-    fn judge(&self, bug: Option<Bug>, starting: &mut dyn FnMut(Tuning)) -> Result<Verdict> {
-        let file = match &self.subject {
-            Subject::Generated(id) => CaseFile::of_case(id.to_string(), generate::from_id(id))?,
-            Subject::Text(text) => {
-                CaseFile::parse(Source { name: "case".to_owned(), text: text.clone() })?
-            }
-            Subject::Kernels(bytes) => {
-                starting(Tuning::default());
-                return Ok(oracle::judge_kernels(bytes));
-            }
-        };
-        Ok(Oracle { bug, overrides: self.overrides, depth: self.depth }
-            .judge_aloud(&file, starting))
-    }
-}
-
 /// Something that runs cases and is held against the reference.
 pub trait Engine {
-    /// Examines one job.
+    /// Examines one job, once.
     fn examine(&mut self, job: &Job) -> Result<Verdict>;
 
-    /// Examines jobs in order, until `each` breaks.
+    /// Examines jobs in order, until `each` breaks. Each hang is [confirmed](confirm).
     fn examine_each(
         &mut self,
         jobs: &[Job],
         each: &mut dyn FnMut(Verdict) -> ControlFlow<()>,
     ) -> Result<()> {
-        for job in jobs {
-            if each(self.examine(job)?).is_break() {
-                break;
-            }
-        }
-        Ok(())
+        examine_one_by_one(self, jobs, each)
     }
 
     /// How long a run may take before it is a hang, if there is a watchdog.
     fn timeout(&mut self) -> Option<&mut Duration>;
+}
+
+fn examine_one_by_one(
+    engine: &mut (impl Engine + ?Sized),
+    jobs: &[Job],
+    each: &mut dyn FnMut(Verdict) -> ControlFlow<()>,
+) -> Result<()> {
+    for job in jobs {
+        let first = engine.examine(job)?;
+        if each(confirm(engine, job, first)?).is_break() {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// Does a job again if its `first` verdict is a hang. One that does not come back was a stall of the
+/// machine or the engine, and is only a warning.
+pub fn confirm(engine: &mut (impl Engine + ?Sized), job: &Job, first: Verdict) -> Result<Verdict> {
+    let hang = |verdict: &Verdict| {
+        let finding = verdict.finding.as_ref().filter(|finding| finding.check == Check::Hang);
+        finding.map(|finding| finding.message.clone())
+    };
+    let Some(message) = hang(&first) else { return Ok(first) };
+    let mut again = engine.examine(job)?;
+    if hang(&again).is_none() {
+        again.warning = Some(format!("{message}, but the timeout did not come back in a rerun"));
+    }
+    Ok(again)
 }
 
 /// Which engine to start.
@@ -131,9 +103,11 @@ impl Launcher {
     /// A new engine. Its process starts with its first job.
     pub fn launch(&self) -> Box<dyn Engine> {
         match self.clone() {
-            Self::Worker { bug, timeout } => Box::new(worker::Worker::new(bug, timeout)),
+            Self::Worker { bug, timeout } => Box::new(Worker::new(Tested::Executor(bug), timeout)),
             Self::InProcess { bug } => Box::new(InProcess(bug)),
-            Self::Outside { command, timeout } => Box::new(outside::Outside { command, timeout }),
+            Self::Outside { command, timeout } => {
+                Box::new(Worker::new(Tested::Command(command), timeout))
+            }
         }
     }
 

@@ -4,96 +4,91 @@
 
 use std::io::Write;
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::sync::Mutex;
+use std::time::Duration;
 
+use anstream::adapter::strip_str;
 use lockstep_syntax::{Fault, FaultKind, Program, Span};
-use serde_json::Value as Json;
 
-use super::process::{self, Output, Process};
-use super::{Engine, Job};
-use crate::case::json::{self, Leeway};
+use super::job::{Job, Stage};
+use super::process::{self, Output, Patience, Process};
+use crate::case::decode::{self, Leeway};
 use crate::case::{CaseFile, Event, Named, directives};
-use crate::error::{Error, Result, Source};
-use crate::oracle::{self, Check, Ending, Finding, Observation, Verdict};
+use crate::error::{Error, Result};
+use crate::oracle::{self, Check, Expected, Finding, Tally, Verdict};
+use crate::ways::{Ending, Observation};
 
 const WHO: &str = "engine";
 
-pub(super) struct Outside {
-    pub command: Vec<String>,
-    pub timeout: Duration,
+/// How many times as long as the reference a sound engine may take, on top of the timeout.
+const SLOWNESS: u32 = 50;
+
+/// Held while an engine's process or its case's file exists, so that a worker ends without either.
+pub(super) static RUNNING: Mutex<()> = Mutex::new(());
+
+/// Does a job on `command`.
+pub(super) fn judge(
+    command: &[String],
+    timeout: Duration,
+    job: &Job,
+    stage: &mut dyn FnMut(Stage),
+) -> Result<Verdict> {
+    let no_case = || Error::Unjudged("it holds no case for an outside engine to run".to_owned());
+    let file = job.subject.file("case")?.ok_or_else(no_case)?;
+    let expected = match oracle::expected(&file) {
+        Ok(expected) => expected,
+        Err(finding) => return Ok(Verdict::new(Tally::one_case(), Some(*finding))),
+    };
+    stage(Stage::Outside);
+    let limit = timeout.saturating_add(expected.allowance(SLOWNESS));
+    let output = run(command, &portable(&file.source.text), limit, most_bytes(&file, &expected))?;
+    let finding = output.and_then(|output| compare(&file, &expected, &output)).err();
+    Ok(Verdict::new(expected.tally(), finding.map(|finding| *finding)))
 }
 
-impl Engine for Outside {
-    fn examine(&mut self, job: &Job) -> Result<Verdict> {
-        let text = job
-            .subject
-            .text()
-            .ok_or_else(|| Error::usage("an outside engine has no kernels to check"))?;
-        let file = CaseFile::parse(Source { name: "case".to_owned(), text })?;
-        let mut expected = match oracle::expected(&file) {
-            Ok(expected) => expected,
-            Err(finding) => {
-                return Ok(Verdict { tally: oracle::tally_of(&[]), finding: Some(*finding) });
+/// What the command prints for a case, or how it failed.
+fn run(
+    words: &[String],
+    case: &str,
+    limit: Duration,
+    most_bytes: usize,
+) -> Result<Result<Vec<u8>, Box<Finding>>> {
+    let _running = RUNNING.lock();
+    let unwritable = |cause| Error::usage(format!("cannot write a case for the engine: {cause}"));
+    let mut file = tempfile::Builder::new()
+        .prefix("lockstep-")
+        .suffix(".aup")
+        .tempfile()
+        .map_err(unwritable)?;
+    file.write_all(case.as_bytes()).map_err(unwritable)?;
+    let mut command = Command::new(&words[0]);
+    command.args(&words[1..]).arg(file.path()).stdin(Stdio::null());
+    let cannot_start =
+        |cause| Error::usage(format!("cannot start the engine `{}`: {cause}", words[0]));
+    let mut process = Process::spawn(&mut command).map_err(cannot_start)?;
+    let (mut patience, mut output) = (Patience::of(limit), Vec::new());
+    let finding = loop {
+        match process.next(&mut patience)? {
+            Output::Bytes(_) if output.len() > most_bytes => {
+                let message = format!("the engine printed over {most_bytes} bytes");
+                break protocol("flood of output", message);
             }
-        };
-        expected.iter_mut().for_each(Observation::blind);
-        let finding = match self
-            .run(&portable(&file.source.text), most_bytes(&file.case.program, &expected))?
-        {
-            Ok(output) => judge(&file, &expected, &output),
-            Err(finding) => Some(*finding),
-        };
-        Ok(Verdict { tally: oracle::tally_of(&expected), finding })
-    }
-
-    fn timeout(&mut self) -> Option<&mut Duration> {
-        Some(&mut self.timeout)
-    }
-}
-
-impl Outside {
-    /// What the command prints for a case, or how it failed.
-    fn run(&self, case: &str, most_bytes: usize) -> Result<Result<Vec<u8>, Box<Finding>>> {
-        let unwritable =
-            |cause| Error::usage(format!("cannot write a case for the engine: {cause}"));
-        let mut file = tempfile::Builder::new()
-            .prefix("lockstep-")
-            .suffix(".aup")
-            .tempfile()
-            .map_err(unwritable)?;
-        file.write_all(case.as_bytes()).map_err(unwritable)?;
-        let mut command = Command::new(&self.command[0]);
-        command.args(&self.command[1..]).arg(file.path()).stdin(Stdio::null());
-        let cannot_start =
-            |cause| Error::usage(format!("cannot start the engine `{}`: {cause}", self.command[0]));
-        let mut process = Process::spawn(&mut command).map_err(cannot_start)?;
-        let (deadline, mut output) = (Instant::now().checked_add(self.timeout), Vec::new());
-        let finding = loop {
-            match process.next(deadline)? {
-                Output::Bytes(_) if output.len() > most_bytes => {
-                    break protocol(
-                        "flood of output",
-                        format!("the engine printed over {most_bytes} bytes"),
-                    );
-                }
-                Output::Bytes(bytes) => output.extend(bytes),
-                Output::Late => break process::hang(WHO, self.timeout),
-                Output::Ended => {
-                    let status = process.status().map_err(cannot_start)?;
-                    if status.success() {
-                        return Ok(Ok(output));
-                    }
-                    let crash = process.crash(WHO, status);
+            Output::Bytes(bytes) => output.extend(bytes),
+            Output::Late => break process::hang(WHO, limit),
+            Output::Ended => {
+                let death = process.death().map_err(cannot_start)?;
+                match death.status.code() {
+                    Some(0) => return Ok(Ok(output)),
                     // These are a shell's or `env`'s way to say that it could not start the program.
-                    if matches!(status.code(), Some(126 | 127)) {
-                        return Err(cannot_start(std::io::Error::other(crash.message)));
+                    Some(126 | 127) => {
+                        return Err(cannot_start(std::io::Error::other(death.description())));
                     }
-                    break crash;
+                    _ => break death.finding(WHO),
                 }
             }
-        };
-        Ok(Err(Box::new(finding)))
-    }
+        }
+    };
+    Ok(Err(Box::new(finding)))
 }
 
 /// The text without the directives that an outside engine has no use for. Its lines keep their numbers.
@@ -109,82 +104,67 @@ fn portable(text: &str) -> String {
 }
 
 /// Far more than the right output takes, however its numbers are spelled.
-fn most_bytes(program: &Program, expected: &[Observation]) -> usize {
-    let values = expected.iter().flat_map(|seen| Named::all(program).zip(&seen.values));
-    let right: usize = values
-        .map(|(named, value)| {
-            named.name(program).len() + named.text(program, value.as_ref().ok()).len()
-        })
-        .sum();
-    (4 << 20) + 16 * (right + 64 * expected.len())
+fn most_bytes(file: &CaseFile, expected: &Expected) -> usize {
+    let program = &file.case.program;
+    let fields = program.records.iter().flat_map(|record| &record.fields).map(|field| &*field.name);
+    let names = fields.chain(Named::all(program).map(|named| named.name(program)));
+    let cell = names.map(str::len).max().unwrap_or(0) + 32;
+    (4 << 20) + 8 * (expected.cells() as usize * cell + 128 * file.case.events.len())
 }
 
 fn protocol(symptom: &str, message: String) -> Finding {
     Finding::new(Check::Protocol, format!("{WHO}: {symptom}"), message)
 }
 
-fn judge(file: &CaseFile, expected: &[Observation], output: &[u8]) -> Option<Finding> {
+/// Reads the engine's lines, and has the oracle compare each.
+fn compare(file: &CaseFile, expected: &Expected, output: &[u8]) -> Result<(), Box<Finding>> {
     let output = String::from_utf8_lossy(output);
     let lines: Vec<&str> = output.lines().filter(|line| !line.trim().is_empty()).collect();
-    for (place, ((event, expected), line)) in
-        file.case.events.iter().zip(expected).zip(&lines).enumerate()
-    {
-        let finding = match read_line(&file.case.program, event, line) {
-            Ok(got) => oracle::compare(file, place, WHO, expected, &got),
-            Err(cause) => {
-                let start: String = line.chars().take(200).collect();
-                let message = format!(
-                    "the engine's line for event {} is wrong: {cause}\n  {start}",
-                    place + 1
-                );
-                Some(Finding { event: Some(place), ..protocol("unreadable output", message) })
-            }
-        };
-        if finding.is_some() {
-            return finding;
-        }
-    }
-    (lines.len() != expected.len()).then(|| {
-        let message = format!(
-            "events sent: {}; lines that the engine printed: {}",
-            expected.len(),
-            lines.len()
-        );
-        protocol(
-            if lines.len() < expected.len() { "too few lines" } else { "too many lines" },
-            message,
-        )
-    })
+    let events = &file.case.events;
+    let miscount = |symptom| {
+        let (sent, printed) = (events.len(), lines.len());
+        protocol(symptom, format!("events sent: {sent}; lines that the engine printed: {printed}"))
+    };
+    expected.try_each(|place, expected| {
+        let line = lines.get(place).ok_or_else(|| miscount("too few lines"))?;
+        let got = read_line(&file.case.program, &events[place], line).map_err(|cause| {
+            let start: String = strip_str(line).flat_map(str::chars).take(200).collect();
+            let message =
+                format!("the engine's line for event {} is wrong: {cause}\n  {start}", place + 1);
+            Finding { event: Some(place), ..protocol("unreadable output", message) }
+        })?;
+        let finding = oracle::compare(file, place, WHO, &expected.blinded(), &got);
+        finding.map_or(Ok(()), |finding| Err(Box::new(finding)))
+    })?;
+    if lines.len() > events.len() { Err(miscount("too many lines").into()) } else { Ok(()) }
 }
 
 fn read_line(program: &Program, event: &Event, line: &str) -> Result<Observation, String> {
-    let line: Json =
-        serde_json::from_str(line).map_err(|cause| format!("it is not JSON ({cause})"))?;
-    let get = |key: &str| line.get(key).ok_or_else(|| format!("it has no `{key}`"));
+    let object = |text| decode::object(text).map_err(|(_, cause)| cause);
+    let line = object(line)?;
+    let get = |key: &str| line.get(key).copied().ok_or_else(|| format!("it has no `{key}`"));
     let input = &program.inputs[event.message.input.index()].name;
-    if get("event")? != input.as_str() {
+    if serde_json::from_str::<String>(get("event")?).ok().as_ref() != Some(input) {
         return Err(format!("`event` is not \"{input}\""));
     }
-    let fault = match get("fault")? {
-        Json::Null => None,
-        name => {
+    let no_fault = "`fault` is neither null nor a kind of fault";
+    let fault = match serde_json::from_str::<Option<String>>(get("fault")?).or(Err(no_fault))? {
+        None => None,
+        Some(name) => {
             let kind = FaultKind::ALL.into_iter().find(|kind| name == kind.name());
-            Some(Fault {
-                kind: kind.ok_or("`fault` is neither null nor a kind of fault")?,
-                at: Span::default(),
-            })
+            Some(Fault { kind: kind.ok_or(no_fault)?, at: Span::default() })
         }
     };
-    let work = get("work")?
-        .as_f64()
-        .filter(|&work| (work as u64) as f64 == work)
-        .ok_or("`work` is not a count")?;
+    let work = serde_json::from_str::<f64>(get("work")?).ok();
+    let work = work.filter(|&work| (work as u64) as f64 == work).ok_or("`work` is not a count")?;
+    // A program with no states or no views needs no object for them.
+    let [states, views] = ["state", "views"].map(|key| get(key).and_then(object));
     let values = Named::all(program).map(|named| {
         let name = named.name(program);
-        let group = get(if matches!(named, Named::State(_)) { "state" } else { "views" })?;
+        let group = if matches!(named, Named::State(_)) { &states } else { &views }.as_ref()?;
         let value = group.get(name).ok_or_else(|| format!("it has no value for `{name}`"))?;
-        let value = json::read_value(program, named, value, Leeway::ExtraKeys);
-        Ok(value.map_err(|cause| format!("`{name}`: {cause}"))?.ok_or(Observation::NULL))
+        let value = decode::value(program, named, value, Leeway::ExtraKeys);
+        Ok(value.map_err(|(_, cause)| format!("`{name}`: {cause}"))?.ok_or(Observation::NULL))
     });
     let ending = Ending { fault, work: work as u64, ..Ending::default() };
     Ok(Observation { ending, values: values.collect::<Result<_, String>>()? })

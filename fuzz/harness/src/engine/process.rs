@@ -1,7 +1,7 @@
-//! A child process under watch: its output as it comes, a deadline, and an end that leaves nothing.
+//! A child process under watch: its output as it comes, a time limit, and an end that leaves nothing.
 //!
-//! The child leads a process group of its own. Ctrl-C therefore reaches only the harness, which can
-//! tell it from a crash, and one signal ends the child with all that it started.
+//! The child leads a session of its own. Ctrl-C and Ctrl-Z therefore reach only the harness, and one
+//! signal ends the child with all that it started.
 
 use std::collections::VecDeque;
 use std::io::{self, Read};
@@ -11,11 +11,13 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
+use anstream::adapter::StripBytes;
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, setsid, waitid};
+use signal_hook::low_level::signal_name;
 
 use crate::error::Result;
 use crate::interrupt;
-use crate::oracle::{Check, Finding};
+use crate::oracle::{Check, Finding, without_values};
 
 /// How often a wait looks for Ctrl-C.
 const GLANCE: Duration = Duration::from_millis(50);
@@ -31,6 +33,32 @@ pub(super) enum Output {
     Late,
 }
 
+/// The time that is left to wait for a process.
+///
+/// The clock runs on while this process is suspended. So time is spent a glance at a time, and a
+/// glance that took far too long counts as a short one.
+pub(super) struct Patience {
+    left: Duration,
+    since: Instant,
+}
+
+impl Patience {
+    pub fn of(time: Duration) -> Self {
+        Self { left: time, since: Instant::now() }
+    }
+
+    fn spend(&mut self) {
+        let since = std::mem::replace(&mut self.since, Instant::now());
+        self.left = self.left.saturating_sub((self.since - since).min(2 * GLANCE));
+    }
+}
+
+/// How a process ended, and the last lines of its standard error.
+pub(super) struct Death {
+    pub status: ExitStatus,
+    last_words: Vec<String>,
+}
+
 enum Notice {
     Bytes(Vec<u8>),
     Closed,
@@ -42,7 +70,8 @@ pub(super) struct Process {
     notices: Receiver<Notice>,
     last_words: Receiver<Vec<u8>>,
     is_closed: bool,
-    exited: Option<Instant>,
+    /// Once it has exited, how much longer its output is waited for.
+    exited: Option<Patience>,
 }
 
 /// Hands on what `pipe` gives until it closes or `each` says no.
@@ -57,8 +86,12 @@ fn drain(mut pipe: impl Read, mut each: impl FnMut(&[u8]) -> bool) {
 
 impl Process {
     pub fn spawn(command: &mut Command) -> io::Result<Self> {
-        let mut child =
-            command.stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).spawn()?;
+        // A mere process group would not do: a Ctrl-Z that is pending as the child enters it stops
+        // the child where `fg` cannot reach, and `spawn` then waits for ever. In a new session the
+        // system discards that signal.
+        // SAFETY: `setsid` is one system call, which is safe between `fork` and `exec`.
+        unsafe { command.pre_exec(|| Ok(setsid().map(drop)?)) };
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         let (stdout, stderr) =
             child.stdout.take().zip(child.stderr.take()).expect("both are piped");
         let (notify, notices) = mpsc::sync_channel(64);
@@ -69,9 +102,9 @@ impl Process {
             notify.send(Notice::Closed)
         });
         thread::spawn(move || {
-            let mut tail = VecDeque::new();
+            let (mut tail, mut colourless) = (VecDeque::new(), StripBytes::new());
             drain(stderr, |bytes| {
-                tail.extend(bytes);
+                tail.extend(colourless.strip_next(bytes).flatten());
                 tail.drain(..tail.len().saturating_sub(LAST_WORDS));
                 true
             });
@@ -79,7 +112,11 @@ impl Process {
         });
         thread::spawn(move || {
             // The child is left unreaped, so that its id stays ours until its group is killed.
-            let _ = waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT);
+            let wait = || waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT);
+            // macOS also reports a child that has only stopped.
+            while wait().is_ok_and(|status| status.is_some_and(|status| status.stopped())) {
+                thread::sleep(GLANCE);
+            }
             notify_exit.send(Notice::Exited)
         });
         Ok(Self { child, notices, last_words, is_closed: false, exited: None })
@@ -89,30 +126,45 @@ impl Process {
         &mut self.child.stdin
     }
 
-    /// The next thing that happens, if it does before `deadline`.
-    pub fn next(&mut self, deadline: Option<Instant>) -> Result<Output> {
+    /// The next thing that happens, if it does before `patience` runs out.
+    pub fn next(&mut self, patience: &mut Patience) -> Result<Output> {
         loop {
             interrupt::check()?;
-            if self.exited.is_some_and(|at| self.is_closed || at.elapsed() > GRACE) {
-                return Ok(Output::Ended);
-            }
-            let left = deadline
-                .filter(|_| self.exited.is_none())
-                .map(|at| at.saturating_duration_since(Instant::now()));
-            match self.notices.recv_timeout(left.map_or(GLANCE, |left| left.min(GLANCE))) {
-                Ok(Notice::Bytes(bytes)) => return Ok(Output::Bytes(bytes)),
-                Ok(Notice::Closed) => self.is_closed = true,
-                Ok(Notice::Exited) => {
-                    self.exited = Some(Instant::now());
-                    self.kill();
-                }
-                Err(RecvTimeoutError::Timeout) if left == Some(Duration::ZERO) => {
-                    return Ok(Output::Late);
-                }
-                Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => return Ok(Output::Ended),
+            if let Some(output) = self.glance(patience) {
+                return Ok(output);
             }
         }
+    }
+
+    /// Closes its input and gives it `time` to end, whether or not the user has asked to stop.
+    pub fn dismiss(&mut self, time: Duration) {
+        self.child.stdin.take();
+        let mut patience = Patience::of(time);
+        while !matches!(self.glance(&mut patience), Some(Output::Ended | Output::Late)) {}
+    }
+
+    /// Waits for a moment. A process is late only if nothing has come after its time ran out.
+    fn glance(&mut self, patience: &mut Patience) -> Option<Output> {
+        let has_exited = self.exited.is_some();
+        if has_exited && self.is_closed {
+            return Some(Output::Ended);
+        }
+        let patience = self.exited.as_mut().unwrap_or(patience);
+        patience.spend();
+        match self.notices.recv_timeout(patience.left.min(GLANCE)) {
+            Ok(Notice::Bytes(bytes)) => return Some(Output::Bytes(bytes)),
+            Ok(Notice::Closed) => self.is_closed = true,
+            Ok(Notice::Exited) => {
+                self.exited = Some(Patience::of(GRACE));
+                self.kill();
+            }
+            Err(RecvTimeoutError::Timeout) if patience.left.is_zero() => {
+                return Some(if has_exited { Output::Ended } else { Output::Late });
+            }
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => return Some(Output::Ended),
+        }
+        None
     }
 
     fn kill(&self) {
@@ -121,32 +173,41 @@ impl Process {
     }
 
     /// How a process that has [`Ended`](Output::Ended) did so.
-    pub fn status(&mut self) -> io::Result<ExitStatus> {
-        self.child.wait()
-    }
-
-    /// The finding for a process of `who` that ended with `status`.
-    pub fn crash(&self, who: &str, status: ExitStatus) -> Finding {
-        let how = match status.signal() {
-            // The standard library's text ends in the signal's name: "signal: 11 (SIGSEGV)".
-            Some(_) => status.to_string().split(['(', ')']).nth(1).unwrap_or("signal").to_owned(),
-            None => "failing exit status".to_owned(),
-        };
-        let words = self.last_words.recv_timeout(GRACE).unwrap_or_default();
+    pub fn death(&mut self) -> io::Result<Death> {
+        let status = self.child.wait()?;
+        let words = (!status.success()).then(|| self.last_words.recv_timeout(GRACE).ok());
+        let words = words.flatten().unwrap_or_default();
         let words = String::from_utf8_lossy(&words);
-        let lines: Vec<&str> = words.lines().filter(|line| !line.trim().is_empty()).collect();
-        let mut message = format!("the {who} died ({status})");
-        for line in &lines[lines.len().saturating_sub(8)..] {
-            message += &format!("\n  {line}");
-        }
-        Finding::new(Check::Crash, format!("{who}: crash ({how})"), message)
+        let lines = words.lines().filter(|line| !line.trim().is_empty());
+        Ok(Death { status, last_words: lines.map(str::to_owned).collect() })
     }
 }
 
-/// The finding for a process of `who` that outlasted `timeout`.
-pub(super) fn hang(who: &str, timeout: Duration) -> Finding {
-    let message =
-        format!("the {who} gave no answer within {}", humantime::format_duration(timeout));
+impl Death {
+    /// Its status, and the end of what it wrote.
+    pub fn description(&self) -> String {
+        let lines = &self.last_words[self.last_words.len().saturating_sub(8)..];
+        let lines: String = lines.iter().map(|line| format!("\n  {line}")).collect();
+        format!("({}){lines}", self.status)
+    }
+
+    /// The finding for this end of `who`.
+    pub fn finding(&self, who: &str) -> Finding {
+        let how = match self.status.signal() {
+            Some(signal) => signal_name(signal).map_or(format!("signal {signal}"), str::to_owned),
+            None => format!("exit status {}", self.status.code().unwrap_or_default()),
+        };
+        // Every panic of a Rust program ends in the same advice.
+        let cause = self.last_words.iter().rfind(|line| !line.contains("RUST_BACKTRACE="));
+        let cause = cause.map(|line| format!(": {}", without_values(line))).unwrap_or_default();
+        let message = format!("the {who} died {}", self.description());
+        Finding::new(Check::Crash, format!("{who}: crash ({how}){cause}"), message)
+    }
+}
+
+/// The finding for a process of `who` that outlasted `limit`.
+pub(super) fn hang(who: &str, limit: Duration) -> Finding {
+    let message = format!("the {who} gave no answer within {limit:.1?}");
     Finding::new(Check::Hang, format!("{who}: hang"), message)
 }
 

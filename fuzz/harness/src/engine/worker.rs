@@ -1,65 +1,36 @@
-//! The executor in a long-lived worker process: both ends of the pipe.
+//! The harness's side of the pipe to a long-lived worker process, and the watchdog over it.
 //!
-//! Requests and replies are lines of JSON. A run of generated cases is requested at once, so the
-//! worker never waits for the harness, and each case is answered alone, so a death names its case.
+//! Whose fault a death or a silence is depends on the [`Stage`] that the worker last reported. A
+//! quiet worker reports none, so a job that it is lost on is done again aloud.
 
-use std::io::{self, BufRead, Write};
+use std::io::{self, Write};
 use std::ops::ControlFlow;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::sync::mpsc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use lockstep_executor::Bug;
-use serde::{Deserialize, Serialize};
+use humantime::format_duration;
 
-use super::process::{self, Output, Process};
-use super::{Engine, Job, Subject};
-use crate::case::{Tuning, json};
+use super::job::{Job, Stage, Subject};
+use super::process::{self, Death, Output, Patience, Process};
+use super::serve::{Reply, Request, Tested, Voice};
+use super::{Engine, confirm};
+use crate::allocator::OUT_OF_MEMORY;
+use crate::case::json;
 use crate::error::{Error, Result};
-use crate::oracle::{self, Finding, Verdict};
+use crate::oracle::{Check, Finding, Starting, Tally, Verdict};
 
-#[derive(Serialize, Deserialize)]
-enum Reply {
-    /// A run of the executor starts. Generated cases, which are short, do without it.
-    Starting(Tuning),
-    Done(Box<Verdict>),
-    Refused(String),
-}
+/// How many times the timeout the reference may take over a case.
+const REFERENCE_TIMEOUTS: u32 = 6;
+/// How long a worker gets to end by itself.
+const FAREWELL: Duration = Duration::from_secs(5);
 
-/// The worker's side: answers requests until its input closes.
-pub fn serve(bug: Option<Bug>) -> Result<()> {
-    let (forward, requests) = mpsc::channel();
-    // Reading on a thread of its own ends even a hung worker when the harness dies.
-    std::thread::spawn(move || {
-        io::stdin()
-            .lock()
-            .lines()
-            .map_while(io::Result::ok)
-            .for_each(|line| drop(forward.send(line)));
-        std::process::exit(0)
-    });
-    // If the harness has gone, the thread above is about to end the process.
-    let reply = |reply: Reply| drop(io::stdout().write_all((json::text(&reply) + "\n").as_bytes()));
-    for request in requests {
-        for job in serde_json::from_str::<Vec<Job>>(&request).map_err(Error::usage)? {
-            let mut starting = |tuning| {
-                if !matches!(job.subject, Subject::Generated(_)) {
-                    reply(Reply::Starting(tuning));
-                }
-            };
-            reply(match job.judge(bug, &mut starting) {
-                Ok(verdict) => Reply::Done(Box::new(verdict)),
-                Err(error) => Reply::Refused(error.to_string()),
-            });
-        }
-    }
-    Ok(())
-}
-
-/// The harness's side.
 pub(super) struct Worker {
-    bug: Option<Bug>,
+    tested: Tested,
     timeout: Duration,
+    /// It stays as it is while the minimiser shortens the timeout.
+    reference_timeout: Duration,
     /// A process that owes no replies.
     idle: Option<Connection>,
 }
@@ -76,70 +47,121 @@ enum Answer {
 }
 
 fn broken(cause: impl std::fmt::Display) -> Error {
-    Error::usage(format!("cannot run a worker process: {cause}; `--in-process` does without one"))
+    Error::usage(format!("cannot run a worker process: {cause}"))
+}
+
+/// This very program. On Linux that holds even once a rebuild has replaced its file.
+fn own_program() -> io::Result<PathBuf> {
+    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
 }
 
 impl Worker {
-    pub fn new(bug: Option<Bug>, timeout: Duration) -> Self {
-        Self { bug, timeout, idle: None }
+    pub fn new(tested: Tested, timeout: Duration) -> Self {
+        let reference_timeout = timeout.saturating_mul(REFERENCE_TIMEOUTS);
+        Self { tested, timeout, reference_timeout, idle: None }
     }
 
-    fn request(&mut self, jobs: &[Job]) -> io::Result<Connection> {
+    fn request(&mut self, jobs: &[Job], voice: Voice) -> io::Result<Connection> {
         let mut connection = match self.idle.take() {
             Some(connection) => connection,
             None => {
-                let mut command = Command::new(std::env::current_exe()?);
-                command.arg("worker").args(self.bug.map(Bug::name)).stdin(Stdio::piped());
+                let mut command = Command::new(own_program()?);
+                command.arg0("lockstep").arg("worker").stdin(Stdio::piped());
+                match &self.tested {
+                    Tested::Executor(bug) => command.args(bug.map(|bug| bug.name())),
+                    Tested::Command(words) => command.arg("--").args(words),
+                };
                 Connection { process: Process::spawn(&mut command)?, unread: Vec::new() }
             }
         };
+        let request = json::text(&Request { jobs, voice, timeout: self.timeout }) + "\n";
         let stdin = connection.process.stdin().as_mut().expect("it is piped");
-        stdin.write_all((json::text(&jobs) + "\n").as_bytes())?;
+        // A worker that has died shows how when its answer is awaited.
+        let _ = stdin.write_all(request.as_bytes());
         Ok(connection)
+    }
+
+    fn limit(&self, stage: Stage) -> Duration {
+        match stage {
+            Stage::Reference => self.reference_timeout,
+            Stage::Executor(Starting { allowance, .. }) => self.timeout.saturating_add(allowance),
+            Stage::Outside => Duration::MAX,
+        }
+    }
+
+    fn answer(&self, connection: &mut Connection, voice: Voice) -> Result<Answer> {
+        let mut stage = match voice {
+            Voice::Aloud => Stage::Reference,
+            Voice::Quiet => Stage::Executor(Starting::default()),
+        };
+        let mut patience = Patience::of(self.limit(stage));
+        // A worker that is merely silent has no death to tell of.
+        let death = loop {
+            match connection.reply()? {
+                Some(Reply::Done(verdict)) => return verdict.map(Answer::Given),
+                Some(Reply::Entering(next)) => {
+                    (stage, patience) = (*next, Patience::of(self.limit(*next)));
+                }
+                None => match connection.process.next(&mut patience)? {
+                    Output::Bytes(bytes) => connection.unread.extend(bytes),
+                    Output::Late => break None,
+                    Output::Ended => break Some(connection.process.death().map_err(broken)?),
+                },
+            }
+        };
+        let last_words = death.as_ref().map(Death::description);
+        match stage {
+            Stage::Executor(Starting { tuning, .. }) => {
+                let hang = || process::hang("executor", self.limit(stage));
+                let finding = death.map_or_else(hang, |death| death.finding("executor"));
+                Ok(Answer::Lost(Finding { tuning, ..finding }))
+            }
+            Stage::Reference => Err(Error::Unjudged(self.reference_failure(last_words))),
+            Stage::Outside => Err(broken(format!("it died {}", last_words.unwrap_or_default()))),
+        }
+    }
+
+    fn reference_failure(&self, last_words: Option<String>) -> String {
+        match last_words {
+            None => format!(
+                "the reference ran out of time after {}, which is {REFERENCE_TIMEOUTS} times \
+                 `--timeout`; raise that, or lower the case's work limit",
+                format_duration(self.reference_timeout)
+            ),
+            Some(words) if words.contains(OUT_OF_MEMORY) => {
+                "the reference ran out of memory; lower the case's memory limit".to_owned()
+            }
+            Some(words) => format!("the reference died, perhaps for lack of memory {words}"),
+        }
+    }
+
+    /// The verdict on a job that a quiet worker was lost on.
+    fn attribute(&mut self, job: &Job, loss: Finding) -> Result<Verdict> {
+        let first = lost(loss);
+        if first.finding.as_ref().is_some_and(|loss| loss.check == Check::Hang) {
+            return confirm(self, job, first);
+        }
+        // The reference has now come through, so even a crash that does not recur was the executor's.
+        let again = self.examine(job)?;
+        if again.finding.is_some() { confirm(self, job, again) } else { Ok(first) }
     }
 }
 
-impl Connection {
-    fn answer(&mut self, job: &Job, timeout: Duration) -> Result<Answer> {
-        // The reference is bounded by the work limit, so a file's clock starts with the executor.
-        let mut deadline = Instant::now()
-            .checked_add(timeout)
-            .filter(|_| matches!(job.subject, Subject::Generated(_)));
-        let mut tuning = job.overrides;
-        let finding = loop {
-            if let Some(end) = self.unread.iter().position(|&byte| byte == b'\n') {
-                let reply = serde_json::from_slice(&self.unread[..end]).map_err(broken)?;
-                self.unread.drain(..=end);
-                match reply {
-                    Reply::Starting(now) => {
-                        (tuning, deadline) = (now, Instant::now().checked_add(timeout))
-                    }
-                    Reply::Done(verdict) => return Ok(Answer::Given(*verdict)),
-                    Reply::Refused(message) => return Err(Error::Usage(message)),
-                }
-                continue;
-            }
-            match self.process.next(deadline)? {
-                Output::Bytes(bytes) => self.unread.extend(bytes),
-                Output::Late => break process::hang("executor", timeout),
-                Output::Ended => {
-                    let status = self.process.status().map_err(broken)?;
-                    break self.process.crash("executor", status);
-                }
-            }
-        };
-        Ok(Answer::Lost(Finding { tuning, ..finding }))
-    }
+fn lost(finding: Finding) -> Verdict {
+    Verdict::new(Tally::one_case(), Some(finding))
 }
 
 impl Engine for Worker {
     fn examine(&mut self, job: &Job) -> Result<Verdict> {
-        let mut only = Verdict::default();
-        self.examine_each(std::slice::from_ref(job), &mut |verdict| {
-            only = verdict;
-            ControlFlow::Continue(())
-        })?;
-        Ok(only)
+        let mut connection =
+            self.request(std::slice::from_ref(job), Voice::Aloud).map_err(broken)?;
+        Ok(match self.answer(&mut connection, Voice::Aloud)? {
+            Answer::Given(verdict) => {
+                self.idle = Some(connection);
+                verdict
+            }
+            Answer::Lost(finding) => lost(finding),
+        })
     }
 
     fn examine_each(
@@ -147,17 +169,22 @@ impl Engine for Worker {
         mut jobs: &[Job],
         each: &mut dyn FnMut(Verdict) -> ControlFlow<()>,
     ) -> Result<()> {
+        let is_short = |job: &Job| matches!(job.subject, Subject::Generated(_));
+        if !matches!(self.tested, Tested::Executor(_)) || !jobs.iter().all(is_short) {
+            return super::examine_one_by_one(self, jobs, each);
+        }
         let mut busy = None;
         while let Some((job, rest)) = jobs.split_first() {
             let mut connection =
-                busy.take().map_or_else(|| self.request(jobs), Ok).map_err(broken)?;
-            let verdict = match connection.answer(job, self.timeout)? {
+                busy.take().map_or_else(|| self.request(jobs, Voice::Quiet), Ok).map_err(broken)?;
+            let verdict = match self.answer(&mut connection, Voice::Quiet)? {
                 Answer::Given(verdict) => {
                     *if rest.is_empty() { &mut self.idle } else { &mut busy } = Some(connection);
                     verdict
                 }
                 Answer::Lost(finding) => {
-                    Verdict { tally: oracle::tally_of(&[]), finding: Some(finding) }
+                    drop(connection);
+                    self.attribute(job, finding)?
                 }
             };
             if each(verdict).is_break() {
@@ -173,12 +200,19 @@ impl Engine for Worker {
     }
 }
 
-impl Drop for Worker {
-    /// Lets an idle worker exit by itself, so that a coverage build writes its counts.
+impl Connection {
+    /// The next reply, if all of it has come.
+    fn reply(&mut self) -> Result<Option<Reply>> {
+        let Some(end) = self.unread.iter().position(|&byte| byte == b'\n') else { return Ok(None) };
+        let reply = serde_json::from_slice(&self.unread[..end]).map_err(broken)?;
+        self.unread.drain(..=end);
+        Ok(Some(reply))
+    }
+}
+
+impl Drop for Connection {
+    /// A worker that ends by itself stops its outside engine, and in a coverage build writes its counts.
     fn drop(&mut self) {
-        if let Some(Connection { mut process, .. }) = self.idle.take() {
-            process.stdin().take();
-            let _ = process.next(Some(Instant::now() + Duration::from_secs(5)));
-        }
+        self.process.dismiss(FAREWELL);
     }
 }

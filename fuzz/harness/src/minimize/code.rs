@@ -7,9 +7,9 @@ use lockstep_syntax::{
 };
 
 use crate::case::Case;
-use crate::oracle::Runner;
 use crate::tree::build::{node, number, stmt};
 use crate::tree::{self, ExprSite, Owner, StmtSite, zero_of};
+use crate::ways::Runner;
 
 /// The most stand-ins that are tried for one expression.
 const MOST_BORROWED: usize = 12;

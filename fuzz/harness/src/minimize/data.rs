@@ -6,8 +6,8 @@ use lockstep_syntax::{Data, ExprKind, Limits, ParamType, StateKind, Value};
 
 use crate::case::{Case, Event};
 use crate::needs::Resource;
-use crate::oracle::{Ending, Runner};
 use crate::tree::{self, Owner};
+use crate::ways::{Ending, Runner};
 
 /// Numbers up to this one are likely to be counts, and are searched for their least value.
 const COUNTS: f64 = 4096.0;

@@ -1,13 +1,14 @@
 //! Holds one event's observation against the reference's, bit for bit, and says how they differ.
 
-use lockstep_syntax::{Data, Fault, Program, Record, Rows, Span, Value};
+use lockstep_syntax::{Data, Fault, Program, Span, Value};
 
 use super::finding::{Check, Difference, Finding};
-use super::ways::Observation;
-use crate::case::{CaseFile, Claim, Named, json};
+use super::list_diff::list_diff;
+use crate::case::{CaseFile, Claim, Named};
 use crate::error::Source;
+use crate::ways::Observation;
 
-/// The most differences that a report lists.
+/// The most things that differ which a report lists.
 const MOST_DIFFERENCES: usize = 6;
 /// The longest `expect` that is worth saving with a finding.
 const LONGEST_EXPECT: usize = 160;
@@ -37,14 +38,13 @@ pub fn compare(
         claims.push(Claim::Work(ours.work));
     }
     for ((named, ours), theirs) in Named::all(program).zip(&expected.values).zip(&got.values) {
-        if ours != theirs {
+        if ours != theirs && claims.len() < MOST_DIFFERENCES {
             differences.extend(value_differences(program, source, named, ours, theirs));
             claims.push(Claim::Value(named, ours.clone().ok()));
             witness.get_or_insert_with(|| named.name(program).to_owned());
         }
     }
-    differences.truncate(MOST_DIFFERENCES);
-    let expects = claims.iter().take(MOST_DIFFERENCES).map(|claim| claim.directive(program));
+    let expects = claims.iter().map(|claim| claim.directive(program));
     let input = &program.inputs[file.case.events[event].message.input.index()].name;
     let message = format!("after event {} (`{input}`), {who} and the reference differ", event + 1);
     let kinds = [ours, theirs].map(|ending| ending.fault.map(|fault| fault.kind));
@@ -87,7 +87,7 @@ fn unsigned(value: &Result<Data, Fault>) -> Result<Vec<Value>, Fault> {
 
 impl Difference {
     fn of<T>(name: &str, expected: T, got: T, text: impl Fn(T) -> String) -> Self {
-        Self {
+        Self::Changed {
             expected: format!("{name} = {}", text(expected)),
             got: format!("{name} = {}", text(got)),
         }
@@ -120,7 +120,7 @@ fn value_differences(
     if let (Ok(Data::Rows(expected)), Ok(Data::Rows(got)), Some(record)) =
         (expected, got, named.record(program))
     {
-        return item_differences(name, record, expected, got);
+        return list_diff(name, record, expected, got);
     }
     vec![Difference::of(name, expected, got, |value| match value {
         // JSON has no way to write what a broken executor may hold.
@@ -129,22 +129,4 @@ fn value_differences(
         Err(Observation::NULL) => "null".to_owned(),
         Err(fault) => format!("null ({})", fault_text(source, Some(*fault))),
     })]
-}
-
-fn item_differences(name: &str, record: &Record, expected: &Rows, got: &Rows) -> Vec<Difference> {
-    let counts = [expected, got].map(|rows| rows.iter().len());
-    let count = (counts[0] != counts[1]).then(|| {
-        Difference::of(&format!("{name}.count"), counts[0], counts[1], |count| count.to_string())
-    });
-    let items =
-        (0..counts[0].max(counts[1])).map(|at| (at, expected.iter().nth(at), got.iter().nth(at)));
-    let items = items.filter(|(_, ours, theirs)| ours != theirs).map(|(at, ours, theirs)| {
-        Difference::of(&format!("{name}, item {at}"), ours, theirs, |item| {
-            item.map_or_else(
-                || "missing".to_owned(),
-                |cells| json::text(&json::Item(record, cells)),
-            )
-        })
-    });
-    count.into_iter().chain(items).take(MOST_DIFFERENCES / 2).collect()
 }

@@ -2,8 +2,8 @@
 //! executor's paths on a run at its default settings.
 
 use super::finding::{Check, Difference, Finding, Tally};
-use super::ways::{Ending, Runner};
 use crate::case::{CaseFile, Claim, Expect};
+use crate::ways::{Ending, Runner};
 
 /// The claims about results that stand after `sent` events and are false, each with the true one.
 pub fn false_claims<'a>(
@@ -63,7 +63,7 @@ pub fn failure(file: &CaseFile, who: &str, expect: &Expect, truth: Option<&Claim
     };
     Finding {
         event: expect.after.checked_sub(1),
-        differences: vec![Difference { expected, got }],
+        differences: vec![Difference::Changed { expected, got }],
         at: Some(expect.at.into()),
         ..Finding::new(
             Check::Expect,

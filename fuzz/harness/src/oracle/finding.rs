@@ -12,6 +12,15 @@ pub struct Verdict {
     pub tally: Tally,
     /// The first thing that was wrong.
     pub finding: Option<Finding>,
+    /// What was odd, but is no finding.
+    pub warning: Option<String>,
+}
+
+impl Verdict {
+    /// A verdict with no warning.
+    pub fn new(tally: Tally, finding: Option<Finding>) -> Self {
+        Self { tally, finding, warning: None }
+    }
 }
 
 /// What some cases exercised.
@@ -28,6 +37,11 @@ pub struct Tally {
 }
 
 impl Tally {
+    /// One case, of which nothing more is known.
+    pub fn one_case() -> Self {
+        Self { cases: 1, ..Self::default() }
+    }
+
     /// Adds the counts of more cases.
     pub fn add(&mut self, other: &Self) {
         self.cases += other.cases;
@@ -52,8 +66,8 @@ pub enum Check {
     Audit,
     /// An `expect` failed, on the reference or about the executor's paths.
     Expect,
-    /// A kernel differs from scalar code.
-    Kernels,
+    /// A kernel or the printer is wrong on its own, with no case to minimise.
+    Parts,
     /// The executor panicked.
     Panic,
     /// The process died.
@@ -115,6 +129,29 @@ impl Finding {
     }
 }
 
+/// The most words of a message that go into a signature.
+const SIGNATURE_WORDS: usize = 12;
+
+/// The first line of a message as part of a signature: `PATH` for each path, and `N` for each
+/// number or name with a digit in it.
+pub(crate) fn without_values(message: &str) -> String {
+    let is_boundary = |c: char| !c.is_alphanumeric() && !matches!(c, '.' | '_' | '+' | '-');
+    let piece = |piece: &str| {
+        let name = piece.trim_end_matches(is_boundary);
+        let has_digit = name.contains(|c: char| c.is_ascii_digit());
+        format!("{}{}", if has_digit { "N" } else { name }, &piece[name.len()..])
+    };
+    let word = |word: &str| {
+        if word.contains(".aup") || word.contains('/') && word.contains(char::is_alphabetic) {
+            "PATH".to_owned()
+        } else {
+            word.split_inclusive(is_boundary).map(piece).collect()
+        }
+    };
+    let words = message.lines().next().unwrap_or_default().split_whitespace();
+    words.take(SIGNATURE_WORDS).map(word).collect::<Vec<_>>().join(" ")
+}
+
 /// A [`Span`] that can cross a pipe.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Place(u32, u32);
@@ -131,13 +168,22 @@ impl From<Place> for Span {
     }
 }
 
-/// One thing that differs, as a line for each side.
+/// One thing that differs.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Difference {
-    /// On the reference, or by the audit.
-    pub expected: String,
-    /// On the engine under test.
-    pub got: String,
+pub enum Difference {
+    /// Both sides have it.
+    Changed {
+        /// On the reference, or by the audit.
+        expected: String,
+        /// On the engine under test.
+        got: String,
+    },
+    /// An item that only the reference has.
+    Missing(String),
+    /// An item that only the engine under test has.
+    Extra(String),
+    /// What stands beside a difference.
+    Context(String),
 }
 
 /// The first batch without which, and those after it, the case passes.

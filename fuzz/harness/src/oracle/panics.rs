@@ -5,7 +5,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 use std::sync::Once;
 
-use super::finding::{Check, Finding};
+use super::finding::{Check, Finding, without_values};
 
 thread_local! {
     static CATCHING: Cell<bool> = const { Cell::new(false) };
@@ -49,12 +49,4 @@ pub(super) fn catch<T>(who: &str, run: impl FnOnce() -> T) -> Result<T, Box<Find
             format!("panicked at {file}:{line}: {message}"),
         ))
     })
-}
-
-/// The first line of a message, with `N` for each word that holds a digit.
-fn without_values(message: &str) -> String {
-    let words = message.lines().next().unwrap_or_default().split_whitespace();
-    let words =
-        words.map(|word| if word.contains(|c: char| c.is_ascii_digit()) { "N" } else { word });
-    words.take(12).collect::<Vec<_>>().join(" ")
 }

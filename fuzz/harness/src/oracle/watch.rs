@@ -1,48 +1,15 @@
 //! The harness's probe: it counts marks, switches a planted bug on, feeds the audit, and can hold
 //! batches back.
 
-use std::fmt::Display;
-
-use super::Difference;
 use lockstep_executor::{BatchInfo, Bug, Mark, PassInfo, Probe, Threshold};
-use lockstep_syntax::{Program, Span};
+use lockstep_syntax::Program;
 
 use super::finding::{Pass, WrongBatch};
-use crate::audit::Audit;
+use crate::audit::{Audit, Mismatch};
 use crate::case::Thresholds;
 
 /// The most passes of one batch that a trace keeps.
 const MOST_PASSES: usize = 400;
-
-/// A claim of the plan that the audit found to be false.
-pub struct Mismatch {
-    /// The kind of fact, for the signature.
-    pub fact: &'static str,
-    /// The operation or loop that the fact is about.
-    pub at: Span,
-    /// What was audited.
-    pub description: String,
-    /// What should be so, and what is.
-    pub difference: Difference,
-}
-
-impl Mismatch {
-    /// A mismatch from its parts.
-    pub fn new(
-        fact: &'static str,
-        at: Span,
-        description: String,
-        expected: impl Display,
-        got: impl Display,
-    ) -> Self {
-        Self {
-            fact,
-            at,
-            description,
-            difference: Difference { expected: expected.to_string(), got: got.to_string() },
-        }
-    }
-}
 
 /// Lets only the first batches of a run happen.
 #[derive(Clone, Copy)]

@@ -53,14 +53,18 @@ pub fn save_case(folder: &Path, signature: &str, text: &str) -> Result<PathBuf, 
     save().map_err(|cause| format!("cannot save the case in {}: {cause}", folder.display()))
 }
 
+/// Whether a file can be renamed to `path`, which is not so for a device or a pipe.
+pub fn is_replaceable(path: &Path) -> bool {
+    !fs::metadata(path).is_ok_and(|old| !old.is_file())
+}
+
 /// Puts `text` at `path`, in place of what was there.
 pub fn replace(path: &Path, text: &str) -> Result<()> {
     let write = || {
-        let old = fs::metadata(path).ok();
-        if old.as_ref().is_some_and(|old| !old.is_file()) {
-            // A device or a pipe cannot be renamed over.
+        if !is_replaceable(path) {
             return fs::write(path, text);
         }
+        let old = fs::metadata(path).ok();
         let path = if old.is_some() { path.canonicalize()? } else { std::path::absolute(path)? };
         let file = draft(path.parent().unwrap_or(&path), text)?;
         old.map_or(Ok(()), |old| file.as_file().set_permissions(old.permissions()))?;

@@ -4,21 +4,21 @@
 //! where nothing can be written it still holds the case's text.
 
 pub mod files;
+mod shrink;
 pub mod summary;
 mod text;
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use lockstep_syntax::tokens;
-
+pub use self::shrink::{Reruns, Shrinkage};
 pub use self::text::{Detail, printable};
-use crate::case::{CaseFile, Tuning};
+use crate::case::Tuning;
 use crate::corpus::Entry;
-use crate::engine::{Engine, Job, Launcher};
-use crate::error::{Error, Result, Source};
+use crate::engine::Launcher;
+use crate::error::{Result, Source};
 use crate::generate;
-use crate::minimize::minimize;
-use crate::oracle::{Check, Depth, Finding};
+use crate::oracle::{Check, Finding};
 
 /// All that is known about one finding.
 #[derive(Clone, Debug)]
@@ -31,6 +31,8 @@ pub struct Report {
     pub case: Source,
     /// How much minimising helped.
     pub shrinkage: Option<Shrinkage>,
+    /// How often the case failed again, if it was run again.
+    pub reruns: Option<Reruns>,
     /// The other signatures that nearly the same case showed.
     pub kin: Vec<String>,
     /// Where the case is saved.
@@ -43,17 +45,6 @@ pub struct Report {
     pub command: Option<String>,
 }
 
-/// What the minimiser did.
-#[derive(Clone, Copy, Debug)]
-pub struct Shrinkage {
-    /// The program's tokens before.
-    pub before: usize,
-    /// The program's tokens after.
-    pub after: usize,
-    /// How many candidates it ran.
-    pub candidates: u32,
-}
-
 /// Makes reports for one engine.
 pub struct Reporter<'a> {
     /// The engine that gave the findings.
@@ -62,6 +53,10 @@ pub struct Reporter<'a> {
     pub out: Option<&'a Path>,
     /// How the user starts this program.
     pub program: &'a str,
+    /// How long one finding may be minimised for.
+    pub time: Option<Duration>,
+    /// Is told how far the minimiser is, before each of its runs.
+    pub progress: &'a dyn Fn(Shrinkage),
 }
 
 impl Report {
@@ -73,6 +68,7 @@ impl Report {
             finding,
             case,
             shrinkage: None,
+            reruns: None,
             kin: Vec::new(),
             file: None,
             original: None,
@@ -85,7 +81,7 @@ impl Report {
 impl Reporter<'_> {
     /// Saves, minimises and diagnoses the case that gave `finding`.
     pub fn investigate(&self, entry: &Entry, finding: Finding) -> Result<Report> {
-        let Some(mut file) = entry.file()? else {
+        let Some(mut file) = entry.file()?.filter(|_| finding.check != Check::Parts) else {
             let command = Some(self.command("repro", &entry.name));
             return Ok(Report {
                 command,
@@ -96,14 +92,17 @@ impl Reporter<'_> {
             file.case.tuning = Tuning::default();
         }
         // It is only added to, so that the finding's places still hold.
-        let mut text = format!("{}\n\n{}", file.source.text.trim_end(), heading(entry, &finding));
+        let mut text =
+            format!("{}\n\n{}", file.source.text.trim_end(), heading(&entry.name, &finding));
         if finding.tuning != Tuning::default() {
             text += &format!("#> settings {}\n", finding.tuning);
         }
         let mut report = Report::of(entry.name.clone(), finding, text);
         if report.finding.check != Check::Expect {
             report.original = self.save(&mut report, "originals");
-            self.shrink(&mut *self.launcher.launch(), entry, &file, &mut report)?;
+            if let Err(error) = self.shrink(&file, &mut report) {
+                report.warnings.push(format!("not minimised: {}", error.plain()));
+            }
         }
         report.file = self.save(&mut report, "");
         if let Some(file) = &report.file {
@@ -111,46 +110,6 @@ impl Reporter<'_> {
             report.command = Some(self.command("repro", &report.case.name));
         }
         Ok(report)
-    }
-
-    fn shrink(
-        &self,
-        engine: &mut dyn Engine,
-        entry: &Entry,
-        file: &CaseFile,
-        report: &mut Report,
-    ) -> Result<()> {
-        let Some(small) = minimize(engine, &file.case, &report.finding)? else {
-            report.warnings.push("not minimised: the finding did not come back when the case was printed afresh and run again".to_owned());
-            return Ok(());
-        };
-        let mut text = format!("{}{}", heading(entry, &small.finding), small.case);
-        if small.finding.event.is_some_and(|event| event + 1 == small.case.events.len()) {
-            text.extend(small.finding.expects.iter().map(|expect| format!("{expect}\n")));
-        }
-        report.shrinkage = Some(Shrinkage {
-            before: tokens(&file.source.text),
-            after: tokens(&text),
-            candidates: small.candidates,
-        });
-        report.kin = small.kin;
-        report.finding = Finding { at: None, ..small.finding };
-        if self.launcher.is_executor()
-            && matches!(report.finding.check, Check::Results | Check::Audit | Check::Panic)
-        {
-            match engine.examine(&Job::of_text(text.clone(), Depth::Diagnosed)) {
-                Ok(verdict) => {
-                    verdict.finding.into_iter().for_each(|diagnosed| report.finding = diagnosed)
-                }
-                Err(Error::Interrupted) => {}
-                Err(error) => return Err(error),
-            }
-        }
-        if crate::interrupt::check().is_err() {
-            report.warnings.push("interrupted: this is the smallest case so far".to_owned());
-        }
-        report.case.text = text;
-        Ok(())
     }
 
     fn save(&self, report: &mut Report, subfolder: &str) -> Option<PathBuf> {
@@ -187,9 +146,9 @@ fn quoted(words: &[String]) -> String {
 }
 
 /// The comment that says where a saved case came from.
-fn heading(entry: &Entry, finding: &Finding) -> String {
+fn heading(name: &str, finding: &Finding) -> String {
     let [signature, name] =
-        [&finding.signature, &entry.name].map(|text| text.replace(char::is_control, " "));
+        [&finding.signature, name].map(|text| text.replace(char::is_control, " "));
     let (version, generator) = (env!("CARGO_PKG_VERSION"), generate::VERSION);
     format!("# {signature}\n# Found in {name} by lockstep {version}, generator {generator}.\n")
 }

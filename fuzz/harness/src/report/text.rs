@@ -6,7 +6,7 @@ use lockstep_syntax::Span;
 
 use super::{Report, Shrinkage};
 use crate::case::Tuning;
-use crate::oracle::{Check, Pass, WrongBatch};
+use crate::oracle::{Check, Difference, Pass, WrongBatch};
 
 const ALARM: Style = AnsiColor::Red.on_default().bold();
 const EXPECTED: Style = AnsiColor::Green.on_default();
@@ -44,6 +44,20 @@ fn clipped(line: &str) -> String {
     }
 }
 
+fn lines_of(difference: &Difference) -> String {
+    let line = |style: Style, label: &str, text: &str| {
+        format!("\n{style}{label:12}{}{style:#}", clipped(text))
+    };
+    match difference {
+        Difference::Changed { expected, got } => {
+            line(EXPECTED, "- expected", expected) + &line(GOT, "+ got", got)
+        }
+        Difference::Missing(item) => line(EXPECTED, "- missing", item),
+        Difference::Extra(item) => line(GOT, "+ extra", item),
+        Difference::Context(item) => line(Style::new(), "", item),
+    }
+}
+
 impl Report {
     /// The report, in colour.
     pub fn render(&self, detail: Detail) -> String {
@@ -58,11 +72,7 @@ impl Report {
         if finding.tuning != Tuning::default() && finding.batch.is_none() {
             what += &format!("\n  at {}", finding.tuning);
         }
-        for difference in &finding.differences {
-            what +=
-                &format!("\n{EXPECTED}- expected  {}{EXPECTED:#}", clipped(&difference.expected));
-            what += &format!("\n{GOT}+ got       {}{GOT:#}", clipped(&difference.got));
-        }
+        what.extend(finding.differences.iter().map(lines_of));
         let mut parts = vec![title, self.listing(), what];
         parts.extend(finding.at.map(|at| {
             let title = if finding.check == Check::Audit {
@@ -70,7 +80,7 @@ impl Report {
             } else {
                 "this does not hold"
             };
-            self.case.point(Level::NOTE, title, at.into())
+            self.case.lines().point(Level::NOTE, title, at.into())
         }));
         parts.extend(finding.batch.iter().map(|batch| self.batch(batch, detail)));
         let paths = [("saved as", &self.file), ("original", &self.original)];
@@ -113,7 +123,7 @@ impl Report {
             "the first wrong batch is rounds {first} to {last} of this loop, at {}",
             self.finding.tuning
         );
-        let mut text = self.case.point(Level::NOTE, &title, batch.at.into());
+        let mut text = self.case.lines().point(Level::NOTE, &title, batch.at.into());
         if detail == Detail::Passes {
             // No batch has fewer than two lanes, so the search cannot tell those two apart.
             let lanes = if batch.lane <= 1 { 0..=1 } else { batch.lane..=batch.lane };

@@ -41,6 +41,10 @@ fn a_bad_directive_is_shown_with_its_cause() {
         (r#"send roll {"n": 4294967296, "sides": 2}"#, "expected a u32"),
         (r#"send roll {"n": 1e999, "sides": 2}"#, "out of range"),
         (r#"send roll {"n": 1, "sides": é}"#, "bad JSON"),
+        (r#"send roll {"n": 1, "sides": 2, "\u006e": 1}"#, "is given twice"),
+        (r#"send roll {"sides": true, "n": -1, "a": 0}"#, "field `sides`"),
+        (r#"send roll {"n": 1, "sides": 2} 3"#, "bad JSON"),
+        (r#"expect bins = [{"at": 0, "hits": 1, "at": 0}]"#, "is given twice"),
         ("send roll [1, 2]", "expected an object"),
         ("limit work -1", "in digits"),
         ("limit time 5", "limit work N"),
@@ -80,6 +84,27 @@ fn bad_files_are_refused_by_every_command() {
 }
 
 #[test]
+fn the_first_error_is_reported_whether_in_a_directive_or_the_program() {
+    for (text, cause) in [
+        ("#> jump\nstate x =\n", "unknown directive"),
+        ("#> send go {\"a\" 1}\nstate x =\n", "bad JSON"),
+        ("view v = y\n#> jump\nstate x =\n", "unknown name `y`"),
+    ] {
+        Folder::with_case(text)
+            .run(2, "lockstep run case.aup")
+            .complains(cause)
+            .complains("case.aup:1:");
+    }
+}
+
+#[test]
+fn a_place_far_along_a_line_keeps_its_column() {
+    let case = format!("# é\nview v = {}nothing\n", " ".repeat(5000));
+    let ran = Folder::with_case(case).run(2, "lockstep run case.aup");
+    ran.complains("case.aup:2:5010").complains("^^^^^^^");
+}
+
+#[test]
 fn bad_options_are_refused() {
     let folder = Folder::with_case(DICE);
     for (line, cause) in [
@@ -92,6 +117,13 @@ fn bad_options_are_refused() {
         ("check --lanes 1025", "from 1 to 1024"),
         ("check case.aup --cases 5", "give a `--seed`"),
         ("check --engine ''", "takes a command"),
+        ("check --engine true --lanes 2", "cannot be used with"),
+        ("repro case.aup --engine true --level baseline", "cannot be used with"),
+        ("check --in-process --timeout 1s", "cannot be used with"),
+        ("run case.aup --way reference --level baseline", "no effect"),
+        ("run case.aup --way rounds --lanes 2", "no effect"),
+        ("run case.aup --bless --lanes 2", "cannot be used with"),
+        ("selftest --list --cases 5", "cannot be used with"),
         ("repro 1:x", "not a case id"),
         ("repro 1:1@999", "generator version 999"),
         ("gen 1", "not a case id"),

@@ -134,7 +134,9 @@ fn artifacts_are_grouped_and_those_that_pass_are_listed() {
     };
     let bytes = (0..10_000).map(input).find(fails).unwrap();
     folder.write("night/differential/crash-1", &bytes);
-    folder.write("night/differential/crash-2", &bytes);
+    folder.write("night/moved/crash-2", &bytes);
+    folder.write("night/crashes-kernels/address/crash-5", &bytes);
+    folder.write("night/source/address/crash-6", &bytes);
     folder.write("night/kernels/crash-3", &bytes);
     folder.write("night/source/crash-4", "state ((");
     let summary = folder
@@ -144,7 +146,12 @@ fn artifacts_are_grouped_and_those_that_pass_are_listed() {
     assert_eq!(summary["findings"][0]["count"], 2);
     assert_eq!(
         summary["not_reproduced"],
-        serde_json::json!(["night/kernels/crash-3", "night/source/crash-4"])
+        serde_json::json!([
+            "night/crashes-kernels/address/crash-5",
+            "night/kernels/crash-3",
+            "night/source/address/crash-6",
+            "night/source/crash-4"
+        ])
     );
     folder.run(0, "lockstep repro night/differential/crash-1");
 }

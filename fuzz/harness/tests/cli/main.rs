@@ -4,12 +4,17 @@ mod bad_input;
 mod check;
 mod engines;
 mod manual;
+mod results;
 mod run;
+mod verdicts;
 
 use std::fs;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::{Child, Command, Output, Stdio};
+use std::time::{Duration, Instant};
 
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value as Json;
 
 const LOCKSTEP: &str = env!("CARGO_BIN_EXE_lockstep");
@@ -64,6 +69,14 @@ impl Folder {
         folder
     }
 
+    /// A folder with [`DICE`] and an `engine.sh` that is `script`, where `honest` runs the case properly.
+    fn with_engine(script: &str) -> Self {
+        let folder = Self::with_case(DICE);
+        let head = "case=$1\nhonest() { lockstep run --json \"$case\"; }";
+        folder.write("engine.sh", format!("{head}\n{script}\n"));
+        folder
+    }
+
     fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
@@ -90,12 +103,52 @@ impl Folder {
         shell
     }
 
+    /// Starts a command, and waits until the file `sign` exists.
+    #[track_caller]
+    fn start(&self, command: &str, sign: &str) -> Running {
+        let mut shell = self.shell(&format!("exec {command}"));
+        shell.process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let running = Running(shell.spawn().unwrap());
+        wait_until(|| self.path(sign).exists());
+        running
+    }
+
     /// Runs a line, which must exit with `status`.
     #[track_caller]
     fn run(&self, status: i32, line: &str) -> Ran {
         let ran = Ran::from(self.shell(line).output().unwrap());
         assert_eq!(ran.status, Some(status), "{line}\n{}\n{}", ran.out, ran.err);
         ran
+    }
+}
+
+/// A command that leads a process group, as a job of an interactive shell does.
+struct Running(Child);
+
+impl Running {
+    fn pid(&self) -> Pid {
+        Pid::from_child(&self.0)
+    }
+
+    fn signal(self, signal: Signal) -> Self {
+        kill_process(self.pid(), signal).unwrap();
+        self
+    }
+
+    #[track_caller]
+    fn ends(self, status: Option<i32>) -> Ran {
+        let ran = Ran::from(self.0.wait_with_output().unwrap());
+        assert_eq!(ran.status, status, "{}\n{}", ran.out, ran.err);
+        ran
+    }
+}
+
+#[track_caller]
+fn wait_until(mut holds: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !holds() {
+        assert!(start.elapsed() < Duration::from_secs(120), "it never came about");
+        std::thread::sleep(Duration::from_millis(10));
     }
 }
 

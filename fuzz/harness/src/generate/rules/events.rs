@@ -8,7 +8,7 @@ use lockstep_syntax::{
 use super::{Generator, Theme};
 use crate::case::Event;
 use crate::needs::{self, Resource};
-use crate::oracle::{Ending, Runner};
+use crate::ways::{Ending, Runner};
 
 /// What events may send in one field.
 #[derive(Clone)]

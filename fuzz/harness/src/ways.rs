@@ -78,13 +78,11 @@ impl Observation {
     pub const NULL: Fault =
         Fault { kind: lockstep_syntax::FaultKind::Limit, at: Span { start: 0, end: 0 } };
 
-    /// Forgets what `run --json` does not print: where faults arose, and why a view is `null`.
-    pub fn blind(&mut self) {
-        self.ending.fault.iter_mut().for_each(|fault| fault.at = Span::default());
-        self.values
-            .iter_mut()
-            .filter_map(|value| value.as_mut().err())
-            .for_each(|fault| *fault = Self::NULL);
+    /// Without what `run --json` does not print: where faults arose, and why a view is `null`.
+    pub fn blinded(&self) -> Self {
+        let fault = self.ending.fault.map(|fault| Fault { at: Span::default(), ..fault });
+        let values = self.values.iter().map(|value| value.clone().or(Err(Self::NULL)));
+        Self { ending: Ending { fault, ..self.ending }, values: values.collect() }
     }
 }
 
