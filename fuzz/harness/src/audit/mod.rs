@@ -22,8 +22,11 @@
 //!   chain, an inner loop's results, roll-back. The comparison of results covers those.
 //! - Where the tree does not settle a claim, the plan has the benefit of the doubt. Two reads of
 //!   one field of one item count as equal, and rows on lines are left to the check of order.
+//! - A use that the tree has and no pass makes (`doubt`). If the plan was wrong to drop it, only the
+//!   comparison of results can tell.
 //! - The passes of most of a loop's later batches, and those past a budget in a very long batch.
 
+mod doubt;
 mod graph;
 mod lists;
 mod mismatch;
@@ -40,9 +43,10 @@ mod writes;
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
-use lockstep_executor::{BatchInfo, PassInfo};
+use lockstep_executor::{BatchInfo, Facts, PassInfo};
 use lockstep_syntax::{Program, Scope, Span, Stmt, Value};
 
+use self::doubt::{Doubt, Proof};
 pub use self::mismatch::Mismatch;
 use self::round::Round;
 
@@ -58,17 +62,28 @@ const BATCH_BUDGET: u64 = 32_768;
 type Audited = Result<(), Mismatch>;
 
 /// How much of one loop has been seen.
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 struct Seen {
     batches: u64,
     cost: u64,
+    /// What its latest plan claims, and what is still to be shown against that.
+    facts: Option<Facts>,
+    doubts: Vec<Doubt>,
+}
+
+impl Seen {
+    /// The first doubt that now has its proof, as a finding.
+    fn settle(&mut self, is_given: impl Fn(&Proof) -> bool) -> Audited {
+        let proven = self.doubts.iter().position(|doubt| is_given(&doubt.proof));
+        proven.map_or(Ok(()), |at| Err(self.doubts.remove(at).mismatch))
+    }
 }
 
 /// The audit of the runs of one program. A probe hands on to it what the executor reports.
 pub struct Audit<'a> {
     statements: BTreeMap<Span, (Scope<'a>, &'a Stmt)>,
-    /// Each loop's round on symbols, which depends on the program alone.
-    rounds: BTreeMap<Span, Option<Round<'a>>>,
+    /// Each loop's round on symbols, by the inner loops that are written out in it.
+    rounds: BTreeMap<(Span, Vec<Span>), Round<'a>>,
     loops: BTreeMap<Span, Seen>,
     /// The running batch's loop, and its cost so far, as long as its passes are audited.
     running: Option<(Span, u64)>,
@@ -92,7 +107,7 @@ impl<'a> Audit<'a> {
         (self.running, self.if_kept) = (None, None);
     }
 
-    /// Checks a loop's facts as its first batch opens, and decides whether to see this one's passes.
+    /// Checks a loop's facts as the first batch of a plan opens, and decides whether to see this one's passes.
     pub fn batch_opened(&mut self, batch: &BatchInfo) -> Result<(), Mismatch> {
         let seen = self.loops.entry(batch.at).or_default();
         seen.batches += 1;
@@ -100,28 +115,29 @@ impl<'a> Audit<'a> {
         let is_sampled = seen.batches.is_power_of_two() && seen.batches.ilog2().is_multiple_of(2);
         self.running = (seen.cost < LOOP_BUDGET || is_sampled).then_some((batch.at, 0));
         self.order.clear();
-        if seen.batches > 1 {
+        // A fold has no statements, and so nothing to claim.
+        let Some(&(scope, stmt)) = self.statements.get(&batch.at) else { return Ok(()) };
+        if seen.facts.as_ref() == Some(batch.facts) {
             return Ok(());
         }
-        let round = self.rounds.entry(batch.at).or_insert_with(|| {
-            let &(scope, stmt) = self.statements.get(&batch.at)?;
-            Some(Round::of_loop(scope, stmt, &batch.facts.unrolled))
+        let unrolled = &batch.facts.unrolled;
+        let round = (self.rounds.entry((batch.at, unrolled.clone())))
+            .or_insert_with(|| Round::of_loop(scope, stmt, unrolled));
+        let unrolling = round.wrongly_unrolled.map(|at| {
+            let description = "an inner loop is written out round by round".into();
+            let mismatch = Mismatch::new(
+                "unrolled",
+                at,
+                description,
+                "the same rounds every time",
+                "they may differ",
+            );
+            Doubt { mismatch, proof: Proof::Tree }
         });
-        // A fold has no statements, and so nothing to claim.
-        round.as_ref().map_or(Ok(()), |round| {
-            if let Some(at) = round.wrongly_unrolled {
-                let description = "an inner loop is written out round by round".into();
-                return Err(Mismatch::new(
-                    "unrolled",
-                    at,
-                    description,
-                    "the same rounds every time",
-                    "they may differ",
-                ));
-            }
-            roles::check(round, batch.facts)?;
-            writes::check(round, batch.facts)
-        })
+        let doubts = unrolling.into_iter().chain(roles::doubts(round, batch.facts));
+        seen.doubts = doubts.chain(writes::doubts(round, batch.facts)).collect();
+        seen.facts = Some(batch.facts.clone());
+        seen.settle(|proof| *proof == Proof::Tree)
     }
 
     /// Whether it wants the running batch's next pass.
@@ -131,10 +147,12 @@ impl<'a> Audit<'a> {
 
     /// Checks a pass, unless it has not asked for it.
     pub fn pass(&mut self, pass: &PassInfo) -> Result<(), Mismatch> {
-        let Some((_, cost)) = self.running.as_mut().filter(|(_, cost)| *cost < BATCH_BUDGET) else {
+        let Some((at, cost)) = self.running.as_mut().filter(|(_, cost)| *cost < BATCH_BUDGET)
+        else {
             return Ok(());
         };
         *cost += PASS_COST + pass.live.len() as u64;
+        self.loops.entry(*at).or_default().settle(|proof| proof.is_given_by(pass))?;
         values::check(pass)?;
         if let Err(mismatch) = values::check_if_kept(pass) {
             self.if_kept.get_or_insert(mismatch);
@@ -146,11 +164,15 @@ impl<'a> Audit<'a> {
     /// Checks the order of accesses in the rounds that a batch has kept.
     pub fn batch_closed(&mut self, kept: Option<usize>) -> Result<(), Mismatch> {
         let Some((at, cost)) = self.running.take() else { return Ok(()) };
-        self.loops.entry(at).or_default().cost += cost;
+        let seen = self.loops.entry(at).or_default();
+        seen.cost += cost;
         match (kept, self.if_kept.take()) {
             (None, _) => Ok(()),
             (Some(_), Some(mismatch)) => Err(mismatch),
-            (Some(rounds), None) => self.order.check(rounds),
+            (Some(rounds), None) => {
+                seen.settle(|proof| *proof == Proof::KeptBatch)?;
+                self.order.check(rounds)
+            }
         }
     }
 }

@@ -3,30 +3,26 @@
 use lockstep_executor::{Arith, Facts, Function, Role};
 use lockstep_syntax::{Span, Var};
 
-use super::Audited;
 use super::Mismatch;
+use super::doubt::{Doubt, Proof};
 use super::graph::{Graph, Id, Op, Set};
 use super::round::{Deed, Round};
 
-pub(super) fn check(round: &Round, facts: &Facts) -> Audited {
-    for &(var, end) in &round.changes {
+pub(super) fn doubts(round: &Round, facts: &Facts) -> Vec<Doubt> {
+    let doubt = |&(var, end): &(Var, Id)| {
         let name = round.scope.var_name(var);
         let Some(&(_, role)) = facts.variables.iter().find(|&&(other, _)| other == var) else {
-            let description = format!("a round may change `{name}`");
-            return Err(Mismatch::new(
-                "variables",
-                assignment(round, var),
-                description,
-                "a role for it in the plan",
-                "none",
-            ));
+            let (at, description) =
+                (assignment(round, var), format!("a round may change `{name}`"));
+            let mismatch =
+                Mismatch::new("variables", at, description, "a role for it in the plan", "none");
+            return Some(Doubt { mismatch, proof: Proof::Tree });
         };
-        if let Some((at, why)) = objection(round, var, end, role) {
-            let description = format!("`{name}` is planned as `{}`", role.name());
-            return Err(Mismatch::new("role", at, description, role.about(), why));
-        }
-    }
-    Ok(())
+        let (at, why, proof) = objection(round, var, end, role)?;
+        let description = format!("`{name}` is planned as `{}`", role.name());
+        Some(Doubt { mismatch: Mismatch::new("role", at, description, role.about(), why), proof })
+    };
+    round.changes.iter().filter_map(doubt).collect()
 }
 
 fn assignments<'a>(round: &'a Round, var: Var) -> impl Iterator<Item = (Span, Id)> + 'a {
@@ -41,34 +37,52 @@ fn assignment(round: &Round, var: Var) -> Span {
 }
 
 /// Where and why a variable that ends the round as `end` cannot have a role.
-fn objection(round: &Round, var: Var, end: Id, role: Role) -> Option<(Span, &'static str)> {
-    // A chain does whatever the rounds would, and a guard holds a steady variable to its claim.
-    if matches!(role, Role::Chain | Role::Steady) {
-        return None;
-    }
+fn objection(round: &Round, var: Var, end: Id, role: Role) -> Option<(Span, &'static str, Proof)> {
     let graph = &round.graph;
+    match role {
+        // A chain does whatever the rounds would.
+        Role::Chain => return None,
+        // A guard keeps out the rounds that assign it, so there must be others.
+        Role::Steady => {
+            let may_stay = graph.alternatives(end).any(|id| graph.op(id) == Op::Incoming(var));
+            return (!may_stay)
+                .then(|| (assignment(round, var), "every round assigns it", Proof::KeptBatch));
+        }
+        Role::Last | Role::Reduction | Role::Recurrence => {}
+    }
     let carried = graph.flowing_from(|id| graph.op(id) == Op::Incoming(var));
     let needed = graph.needed_by([end]);
     let mut on_the_way = graph.all().filter(|&id| carried.has(id) && needed.has(id));
     if role == Role::Last && !on_the_way.all(|id| only_passes_on(graph, id, &carried)) {
-        return Some((assignment(round, var), "its new value is made from its old one"));
+        return Some((
+            assignment(round, var),
+            "its new value is made from its old one",
+            Proof::Tree,
+        ));
     }
     if !on_the_way.all(|id| is_part_of_a_step(graph, id, &carried)) {
-        return Some((assignment(round, var), "it does not change by steps `x = x op e` alone"));
+        return Some((
+            assignment(round, var),
+            "it does not change by steps `x = x op e` alone",
+            Proof::Tree,
+        ));
     }
     if role == Role::Recurrence {
         return None;
     }
     let steps = assignments(round, var).filter(|_| role == Role::Reduction);
     let steps = graph.needed_by(steps.map(|(_, value)| value));
-    let seen = round.deeds.iter().find(|(_, deed)| match *deed {
+    let seen = round.deeds.iter().filter(|(_, deed)| match *deed {
         Deed::Observes(value) => carried.has(value),
         Deed::Computes(value) => carried.has(value) && !steps.has(value),
         _ => false,
     });
-    let copied = round.changes.iter().find(|&&(other, end)| other != var && carried.has(end));
-    let at = seen.map(|&(at, _)| at).or(copied.map(|&(other, _)| assignment(round, other)))?;
-    Some((at, "this sees what earlier rounds left in it"))
+    const SEES: &str = "this sees what earlier rounds left in it";
+    let seen: Vec<_> = seen.map(|&(at, _)| at).collect();
+    match round.changes.iter().find(|&&(other, end)| other != var && carried.has(end)) {
+        Some(&(copy, _)) => Some((assignment(round, copy), SEES, Proof::Tree)),
+        None => Some((*seen.first()?, SEES, Proof::PassWithin(seen))),
+    }
 }
 
 /// Whether a node gives either the incoming value or one that owes nothing to it.

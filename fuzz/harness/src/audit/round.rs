@@ -13,6 +13,9 @@ use lockstep_syntax::{
 
 use super::graph::{Graph, Id, Op, Path};
 
+/// More rounds than any plan writes out.
+const MOST_WRITTEN_OUT: i32 = 256;
+
 /// Something that a round does.
 pub(super) enum Deed {
     /// A value decides an effect, a fault, or how many rounds run.
@@ -20,6 +23,8 @@ pub(super) enum Deed {
     /// An operation runs that may fault, whether or not its result is used.
     Computes(Id),
     Assigns(Var, Id),
+    /// The node is the [`Op::Field`] that it reads.
+    Loads(Id),
     /// The node is the [`Op::Field`] that it overwrites.
     Stores(Id, Path),
     Inserts(ListRef, Path),
@@ -288,8 +293,10 @@ impl<'a> Round<'a> {
         };
         let bounds = bounds.map(|(from, to)| [from, to].map(|bound| self.expr(bound, &state)));
         self.observe(stmt.span, bounds.as_slice().as_flattened(), &state);
-        if self.unrolled.contains(&stmt.span) {
-            return self.each_round(stmt, bounds, state);
+        if self.unrolled.contains(&stmt.span)
+            && let Some(end) = self.each_round(stmt, bounds, &state)
+        {
+            return end;
         }
         let has_rounds = bounds.map(|bounds| self.graph.add(Op::Less, &bounds));
         let has_rounds = has_rounds.and_then(|test| self.graph.outcome(&state.path, test));
@@ -334,22 +341,47 @@ impl<'a> Round<'a> {
         })
     }
 
-    /// Runs an inner loop round by round, as its plan does.
-    fn each_round(&mut self, stmt: &Stmt, bounds: Option<[Id; 2]>, state: State) -> Option<State> {
-        let whole = |bound| self.graph.value(bound).filter(|x| x.fract() == 0.0).map(|x| x as i32);
-        let Some([Some(from), Some(to)]) = bounds.map(|bounds| bounds.map(whole)) else {
-            self.wrongly_unrolled.get_or_insert(stmt.span);
-            return Some(state);
-        };
+    /// Runs an inner loop round by round, as its plan does, unless its rounds are not known here.
+    fn each_round(
+        &mut self,
+        stmt: &Stmt,
+        bounds: Option<[Id; 2]>,
+        state: &State,
+    ) -> Option<Option<State>> {
+        let (deeds, mut end) = (self.deeds.len(), Some(state.clone()));
         self.exits.push(Vec::new());
-        let end = (from..to).try_fold(state, |state, round| {
-            let counter = self.graph.constant(round);
-            self.body(stmt, counter, state)
-        });
-        if self.exits.pop().is_some_and(|exits| !exits.is_empty()) {
+        let mut unknown = None;
+        for round in 0..=MOST_WRITTEN_OUT {
+            let Some(state) = end.take() else { break };
+            let places = self.graph.constant(round);
+            let (counter, goes_on) = match (&stmt.kind, bounds) {
+                (StmtKind::While(test, _), _) => (places, self.expr(test, &state)),
+                (_, bounds) => {
+                    let [from, to] = bounds.expect("only a counted loop is written out");
+                    let counter = self.graph.add(Op::Arith(Arith::Add), &[from, places]);
+                    (counter, self.graph.add(Op::Less, &[counter, to]))
+                }
+            };
+            match self.graph.value(goes_on) {
+                Some(0.0) => {
+                    end = Some(state);
+                    break;
+                }
+                Some(_) if round < MOST_WRITTEN_OUT => end = self.body(stmt, counter, state),
+                _ => unknown = Some(goes_on),
+            }
+        }
+        let has_exits = self.exits.pop().is_some_and(|exits| !exits.is_empty());
+        // A planner may know a cell to hold a constant where this graph does not.
+        let from_cells = self.graph.flowing_from(|id| matches!(self.graph.op(id), Op::Field(..)));
+        if has_exits || unknown.is_some_and(|test| !from_cells.has(test)) {
             self.wrongly_unrolled.get_or_insert(stmt.span);
         }
-        end
+        if unknown.is_some() {
+            self.deeds.truncate(deeds);
+            return None;
+        }
+        Some(end)
     }
 
     fn column(&self, item: &Expr, field: FieldId) -> Op {
@@ -376,7 +408,13 @@ impl<'a> Round<'a> {
             ExprKind::Constant(Value::Number(x)) => return self.graph.constant(*x),
             ExprKind::Constant(Value::Bool(x)) => return self.graph.constant(*x),
             ExprKind::Var(var) => return state.get(self.graph.add(Op::Incoming(*var), &[])),
-            ExprKind::Field(item, field) => return state.get(self.cell(item, *field, state)),
+            ExprKind::Field(item, field) => {
+                let cell = self.cell(item, *field, state);
+                if state.get(cell) == cell {
+                    self.deeds.push((expr.span, Deed::Loads(cell)));
+                }
+                return state.get(cell);
+            }
             ExprKind::Binary(op, a, b) => return self.binary(expr.span, *op, a, b, state),
             ExprKind::Fold(walk, fold) => return self.fold(expr.span, walk, fold, state.clone()),
             ExprKind::If(parts) => {

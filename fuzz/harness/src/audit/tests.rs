@@ -108,12 +108,14 @@ fn many_batches_are_sampled() {
     assert!(few < many && many < few + 20, "{few} passes, then {many}");
 }
 
-/// The fact that the audit objects to, if a loop's plan were to claim `facts`.
+/// The fact that the audit objects to or doubts, if a loop's plan were to claim `facts`.
 fn objection(body: &str, facts: &Facts) -> Option<&'static str> {
     let program = program(body);
     let at = program.inputs[1].handler.as_ref().unwrap().body[0].span;
     let batch = BatchInfo { at, first_round: 0.0, lanes: 100, work: 0, facts };
-    Audit::new(&program).batch_opened(&batch).err().map(|mismatch| mismatch.fact)
+    let mut audit = Audit::new(&program);
+    let sure = audit.batch_opened(&batch).err().map(|mismatch| mismatch.fact);
+    sure.or(audit.loops[&at].doubts.first().map(|doubt| doubt.mismatch.fact))
 }
 
 #[test]
@@ -155,6 +157,13 @@ fn a_role_is_allowed_only_where_it_is_true() {
 }
 
 #[test]
+fn a_steady_variable_has_rounds_that_leave_it() {
+    let facts = Facts { variables: vec![(X, Role::Steady)], ..Facts::default() };
+    assert_eq!(objection("if xs[x].v < i { x = i }", &facts), None);
+    assert_eq!(objection("x = xs[x].v", &facts), Some("role"));
+}
+
+#[test]
 fn all_that_a_staying_round_changes_is_listed() {
     for (body, fact) in [
         ("if i > 3 { x = 1 }", Some("variables")),
@@ -190,6 +199,7 @@ fn only_a_loop_whose_rounds_never_differ_is_written_out() {
     for (inner, is_true) in [
         ("for j in -1 .. 2 { x = j }", true),
         ("for j in 0 .. i { x = j }", false),
+        ("while x < 3 { x = x + 1 }", false),
         ("for j in 0 .. 3 { x = j; if i > j { break } }", false),
     ] {
         let program = program(inner);

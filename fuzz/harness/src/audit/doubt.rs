@@ -1,0 +1,40 @@
+//! A claim that the tree speaks against, and what would show it to be false.
+//!
+//! The round on symbols may see a use that a planner has rightly dropped: a test that guards nothing,
+//! or a load of the cell just stored. No list of such equalities is ever complete. So an objection
+//! that rests on a use counts only once a batch is seen to make that use.
+
+use lockstep_executor::PassInfo;
+use lockstep_syntax::Span;
+
+use super::Mismatch;
+
+pub(super) struct Doubt {
+    pub mismatch: Mismatch,
+    pub proof: Proof,
+}
+
+/// What turns a doubt into a finding.
+#[derive(PartialEq)]
+pub(super) enum Proof {
+    /// The tree alone settles it.
+    Tree,
+    /// Any pass that comes from within one of these places.
+    PassWithin(Vec<Span>),
+    /// A load or a store that comes from just one of these places.
+    AccessAt(Vec<Span>),
+    /// A batch that is kept.
+    KeptBatch,
+}
+
+impl Proof {
+    pub fn is_given_by(&self, pass: &PassInfo) -> bool {
+        match self {
+            Self::PassWithin(places) => {
+                places.iter().any(|place| place.start <= pass.at.start && pass.at.end <= place.end)
+            }
+            Self::AccessAt(places) => pass.field.is_some() && places.contains(&pass.at),
+            Self::Tree | Self::KeptBatch => false,
+        }
+    }
+}
