@@ -27,7 +27,7 @@ const SANITIZERS: [&str; 5] = ["address", "memory", "undefined", "coverage", "no
 pub enum Target {
     /// Its input is the generator's choices.
     Differential,
-    /// Its input is the text of a case.
+    /// Its input is the text of a case, as is that of `mutants`.
     Source,
     /// Its input is operands for the kernels.
     Kernels,
@@ -42,7 +42,7 @@ impl Target {
         let folder = folders.find(|name| !SANITIZERS.contains(name))?;
         match folder.strip_prefix("crashes-").unwrap_or(folder) {
             "differential" => Some(Self::Differential),
-            "source" => Some(Self::Source),
+            "source" | "mutants" => Some(Self::Source),
             "kernels" => Some(Self::Kernels),
             _ => None,
         }

@@ -11,11 +11,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, mpsc};
 use std::time::{Duration, Instant};
 
-use crate::case::Tuning;
-use crate::corpus::Entry;
+use crate::case::{Case, Tuning};
+use crate::corpus::{Entry, Kind};
 use crate::engine::{Job, Launcher, Subject};
 use crate::error::{Error, Result};
-use crate::generate::{CaseId, Seed};
+use crate::generate::{self, CaseId, Recipe, Seed};
 use crate::oracle::{Depth, Verdict};
 
 /// The seeds of the gate.
@@ -66,8 +66,14 @@ pub enum OnFinding {
 pub struct Campaign {
     /// Saved cases, which come first.
     pub files: Vec<Entry>,
+    /// Whether the sweep comes next.
+    pub sweeps: bool,
     /// The seeds of the generated cases.
     pub seeds: Vec<Seed>,
+    /// What those are made from.
+    pub recipe: Recipe,
+    /// If there are any, the generated cases are mutants of these, in turn.
+    pub parents: Vec<Parent>,
     /// How many cases each seed gives, if there is a limit.
     pub cases: Option<u64>,
     /// How long generated cases go on. With a time limit, the seeds take turns.
@@ -82,21 +88,50 @@ pub struct Campaign {
     pub on_finding: OnFinding,
 }
 
+/// A user's case, to be mutated.
+#[derive(Clone, Debug)]
+pub struct Parent {
+    /// Its path.
+    pub name: String,
+    /// The case.
+    pub case: Case,
+}
+
 /// Where a case of a campaign comes from.
 #[derive(Clone, Debug)]
 pub enum Origin<'a> {
     /// One of its files.
     File(&'a Entry),
     /// The generator.
-    Generated(CaseId),
+    Generated(CaseId, Recipe),
+    /// The mutator.
+    Mutant(CaseId, Recipe, &'a Parent),
 }
 
 impl Origin<'_> {
     /// Its path or id.
     pub fn name(&self) -> String {
+        self.entry().name
+    }
+
+    /// The file, the seed or the parent that it is counted under.
+    pub fn source(&self) -> String {
         match self {
             Self::File(entry) => entry.name.clone(),
-            Self::Generated(id) => id.to_string(),
+            Self::Generated(id, _) if id.seed.is_sweep() => "the sweep".to_owned(),
+            Self::Generated(id, _) => format!("seed {}", id.seed),
+            Self::Mutant(_, _, parent) => format!("mutants of {}", parent.name),
+        }
+    }
+
+    fn subject(&self) -> Subject {
+        match self {
+            Self::File(entry) => entry.subject.clone(),
+            Self::Generated(id, recipe) => Subject::Generated(id.clone(), *recipe),
+            Self::Mutant(id, recipe, parent) => {
+                let mutant = recipe.mutant(&parent.case, id).map(|draft| draft.case);
+                Subject::Text(mutant.unwrap_or_default().to_string())
+            }
         }
     }
 
@@ -104,7 +139,12 @@ impl Origin<'_> {
     pub fn entry(&self) -> Entry {
         match self {
             Self::File(entry) => (*entry).clone(),
-            Self::Generated(id) => Entry::generated(id.clone()),
+            Self::Generated(id, recipe) => Entry::generated(id.clone(), *recipe),
+            Self::Mutant(id, _, parent) => Entry {
+                name: format!("{} (mutant {id})", parent.name),
+                kind: Kind::Generated,
+                subject: self.subject(),
+            },
         }
     }
 }
@@ -117,28 +157,36 @@ impl Campaign {
         } else {
             self.cases?.saturating_mul(self.seeds.len() as u64)
         };
-        let all = generated.saturating_add(self.files.len() as u64);
+        let all = generated.saturating_add(self.files.len() as u64 + self.swept());
         Some(all.saturating_sub(self.shard.place).div_ceil(self.shard.count))
+    }
+
+    fn swept(&self) -> u64 {
+        if self.sweeps { generate::sweep_size() } else { 0 }
     }
 
     fn origin(&self, position: u64) -> Origin<'_> {
         let Some(place) = position.checked_sub(self.files.len() as u64) else {
             return Origin::File(&self.files[position as usize]);
         };
+        let Some(place) = place.checked_sub(self.swept()) else {
+            return Origin::Generated(Seed::sweep().case(place), self.recipe);
+        };
         let seeds = self.seeds.len() as u64;
         let (seed, index) = match (self.cases, self.time) {
             (Some(cases), None) => (place / cases, place % cases),
             _ => (place % seeds, place / seeds),
         };
-        Origin::Generated(self.seeds[seed as usize].case(index))
+        let id = self.seeds[seed as usize].case(index);
+        match index.checked_rem(self.parents.len() as u64) {
+            Some(parent) => Origin::Mutant(id, self.recipe, &self.parents[parent as usize]),
+            None => Origin::Generated(id, self.recipe),
+        }
     }
 
     fn job(&self, origin: &Origin) -> Job {
-        let (subject, depth) = match origin {
-            Origin::File(entry) => (entry.subject.clone(), Depth::Drawn),
-            Origin::Generated(id) => (Subject::Generated(id.clone()), Depth::Own),
-        };
-        Job { subject, overrides: self.overrides, depth }
+        let depth = if matches!(origin, Origin::File(_)) { Depth::Drawn } else { Depth::Own };
+        Job { subject: origin.subject(), overrides: self.overrides, depth }
     }
 
     /// The shard's cases, in numbered runs. A file, or a case of a slow outside engine, is a run alone.
@@ -165,7 +213,7 @@ impl Campaign {
     ) -> Result<()> {
         let start = Instant::now();
         let is_over = |run: &[Origin]| {
-            matches!(run[0], Origin::Generated(_))
+            !matches!(run[0], Origin::File(_))
                 && self.time.is_some_and(|time| start.elapsed() >= time)
         };
         let runs = Mutex::new(self.runs(launcher).take_while(|(_, run)| !is_over(run)).fuse());

@@ -7,7 +7,7 @@ use crate::artifact::{Artifact, Target, has_artifact_name, is_case_text};
 use crate::case::{CaseFile, read_file};
 use crate::engine::Subject;
 use crate::error::{Error, Result, Source};
-use crate::generate::CaseId;
+use crate::generate::{CaseId, Recipe, StampedId};
 
 macro_rules! fixed_sources {
     ($($name:literal),*) => {
@@ -50,8 +50,15 @@ pub enum Kind {
 
 impl Entry {
     /// The case that an id names.
-    pub fn generated(id: CaseId) -> Self {
-        Self { name: id.to_string(), kind: Kind::Generated, subject: Subject::Generated(id) }
+    pub fn generated(id: CaseId, recipe: Recipe) -> Self {
+        let name = id.stamped(&recipe.draft(&id).case).to_string();
+        Self { name, kind: Kind::Generated, subject: Subject::Generated(id, recipe) }
+    }
+
+    /// The same, unless the id was reported for another case.
+    pub fn stamped(stamped: StampedId, recipe: Recipe) -> Result<Self> {
+        stamped.confirm(&recipe.draft(&stamped.id).case).map_err(Error::usage)?;
+        Ok(Self::generated(stamped.id, recipe))
     }
 
     /// The fixed sources.
@@ -65,12 +72,15 @@ impl Entry {
     }
 
     /// What a command's argument names: a file if there is one, or else an id.
-    pub fn of_argument(argument: &Path) -> Result<Self> {
+    pub fn of_argument(argument: &Path, recipe: Recipe) -> Result<Self> {
         match argument
             .to_str()
             .filter(|text| text.contains(':') && !text.contains(['/', '.']) && !argument.exists())
         {
-            Some(id) => Ok(Self::generated(id.parse().map_err(Error::usage)?)),
+            Some(id) => Self::stamped(id.parse().map_err(Error::usage)?, recipe),
+            None if recipe.source.is_some() => {
+                Err(Error::usage("`--source` is about ids, not files"))
+            }
             None => Self::of_file(argument),
         }
     }

@@ -15,7 +15,7 @@ use crate::artifact::source_case;
 use crate::case::{Case, CaseFile, by_name};
 use crate::corpus::{Entry, Kind};
 use crate::engine::{Launcher, Subject};
-use crate::generate;
+use crate::generate::{self, Recipe, Seed};
 use crate::oracle::{self, Finding, Oracle};
 use crate::report::Reporter;
 
@@ -78,6 +78,21 @@ pub fn source(bytes: &[u8]) {
     let Some(case) = source_case(bytes) else { return };
     fail_on(oracle::judge_printer(&case.program));
     differential(case);
+}
+
+/// The text of a mutant of the case in `bytes`, in at most `most` bytes. The same for the same `seed`.
+///
+/// An input that is no case gives way to a generated one, as now and then does any other, so that
+/// the fuzzer can start from nothing.
+pub fn mutant(bytes: &[u8], most: usize, seed: u32) -> Option<String> {
+    let parent = source_case(bytes).filter(|_| !seed.is_multiple_of(64));
+    let id = |index| Seed::from(u64::from(seed)).case(index);
+    let mut texts = (0..4).map(|index| {
+        let mutant =
+            parent.as_ref().and_then(|parent| Recipe::default().mutant(parent, &id(index)));
+        mutant.unwrap_or_else(|| Recipe::default().light_draft(&id(index))).case.to_string()
+    });
+    texts.find(|text| text.len() <= most)
 }
 
 /// Holds every kernel at every vector level against scalar code.

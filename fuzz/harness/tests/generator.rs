@@ -55,7 +55,8 @@ fn every_form_of_the_tree_occurs_and_a_missing_one_is_named() {
 #[test]
 fn every_kind_of_setting_occurs() {
     let text: String = cases(2, 1000).map(|case| case.to_string()).collect();
-    let fixed = ["limit memory", "lanes=1 ", "lanes=1024", "=avx512", "=baseline"];
+    let fixed =
+        ["limit memory", "lanes=1 ", "lanes=1024", "=avx512", "=baseline", "off=", "overrule="];
     for setting in fixed.into_iter().chain(Threshold::ALL.map(Threshold::name)) {
         assert!(text.contains(setting), "no case has `{setting}`");
     }
@@ -119,8 +120,9 @@ fn a_respelling_leaves_alone_what_it_would_change() {
 
 #[test]
 fn the_sweep_has_every_operator() {
-    let swept: HashSet<_> =
-        generate::sweep().map(|id| Recipe::default().draft(&id).steps[1]).collect();
+    let swept: HashSet<_> = (0..generate::sweep_size())
+        .map(|index| Recipe::default().draft(&Seed::sweep().case(index)).steps[1])
+        .collect();
     let mut operators =
         <Unary as VariantNames>::VARIANTS.iter().chain(<Binary as VariantNames>::VARIANTS);
     assert!(operators.all(|name| swept.contains(name)), "{swept:?}");

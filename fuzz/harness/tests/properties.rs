@@ -87,6 +87,14 @@ proptest! {
     }
 
     #[test]
+    fn the_fuzzers_mutator_gives_a_valid_case_that_depends_on_its_seed_alone(case in cases(), seed: u32) {
+        let text = case.to_string();
+        let mutant = fuzzing::mutant(text.as_bytes(), 1 << 20, seed).unwrap();
+        prop_assert_eq!(Some(mutant.clone()), fuzzing::mutant(text.as_bytes(), 1 << 20, seed));
+        fuzzing::source(read(mutant).source.text.as_bytes());
+    }
+
+    #[test]
     fn a_number_reads_back_from_json(number in any::<f64>().prop_filter("finite", |number| number.is_finite())) {
         for number in [number, number.trunc()] {
             let again: f64 = serde_json::from_str(&json::text(&json::Scalar(Value::Number(number)))).unwrap();

@@ -1,6 +1,5 @@
 //! `#> expect` directives, and the names of states and views that they refer to.
 
-use lockstep_executor::Mark;
 use lockstep_syntax::{Data, FaultKind, Program, Record, Span, StateId, StateKind, ViewId};
 
 use super::json;
@@ -25,8 +24,9 @@ pub enum Claim {
     Fault(Option<FaultKind>),
     /// The last event's work.
     Work(u64),
-    /// The executor reaches this mark somewhere in the case.
-    Mark(Mark),
+    /// The executor reaches this mark somewhere in the case. Marks come and go with the executor's
+    /// paths, so a stored case may name one that it no longer has.
+    Mark(String),
     /// The least percentage of rounds in lanes, over the events since the last such claim that did not fault.
     Batched(f64),
 }
@@ -40,7 +40,7 @@ impl Claim {
             }
             Self::Fault(kind) => format!("fault {}", kind.map_or("none", FaultKind::name)),
             Self::Work(work) => format!("work {work}"),
-            Self::Mark(mark) => format!("mark {}", mark.name()),
+            Self::Mark(mark) => format!("mark {mark}"),
             Self::Batched(percent) => format!("batched {percent}%"),
         };
         format!("#> expect {claim}")

@@ -7,6 +7,7 @@ pub(crate) mod decode;
 mod expect;
 pub mod json;
 mod read;
+mod switches;
 mod tuning;
 
 use std::fmt::{self, Display};
@@ -15,8 +16,9 @@ use lockstep_syntax::{Limits, Message, Program};
 
 pub use self::expect::{Claim, Expect, Named};
 pub use self::read::{CaseFile, directives, read_file};
+pub use self::switches::{Switch, Switches, savings};
 pub(crate) use self::tuning::by_name;
-pub use self::tuning::{LevelChoice, Thresholds, Tuning, parse_lanes};
+pub use self::tuning::{LevelChoice, Tuning, parse_lanes};
 
 /// A program and what to do with it.
 #[derive(Clone, Debug, Default, PartialEq)]

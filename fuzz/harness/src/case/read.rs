@@ -5,7 +5,6 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use lockstep_executor::Mark;
 use lockstep_syntax::{FaultKind, InputId, Limits, MAX_BYTES, Program, Span};
 
 use super::decode::{self, Complaint, Leeway};
@@ -37,7 +36,7 @@ enum Directive {
     WorkLimit(u64),
     MemoryLimit(u64),
     Expect(Claim),
-    Settings(Tuning),
+    Settings(Box<Tuning>),
 }
 
 /// A file's bytes, if there are no more than a source may have.
@@ -190,7 +189,9 @@ fn directive<'a>(
             (other, _) => Err((other, "expected `limit work N` or `limit memory N`".to_owned())),
         },
         ("expect", rest) => claim(program, names, rest).map(Directive::Expect),
-        ("settings", rest) => rest.parse().map(Directive::Settings).map_err(|cause| (rest, cause)),
+        ("settings", rest) => {
+            rest.parse().map(Box::new).map(Directive::Settings).map_err(|cause| (rest, cause))
+        }
         (other, _) => {
             let known = "`send`, `limit`, `expect` or `settings`";
             Err((other, format!("unknown directive `{other}`: expected {known}")))
@@ -228,7 +229,10 @@ fn claim<'a>(program: &Program, names: &Names, text: &'a str) -> Result<Claim, C
         "fault" => by_name("`none` or a fault", &FaultKind::ALL, FaultKind::name, rest)
             .map(|kind| Claim::Fault(Some(kind))),
         "work" => Ok(Claim::Work(digits(rest)?)),
-        "mark" => by_name("a mark", &Mark::ALL, Mark::name, rest).map(Claim::Mark),
+        "mark" if rest.is_empty() || rest.contains(char::is_whitespace) => {
+            Err("expected the name of a mark".to_owned())
+        }
+        "mark" => Ok(Claim::Mark(rest.to_owned())),
         "batched" => {
             let percent = rest.strip_suffix('%').and_then(|number| number.parse().ok());
             let percent = percent.filter(|percent| (0.0..=100.0).contains(percent));

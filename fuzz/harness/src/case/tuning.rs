@@ -3,8 +3,10 @@
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
-use lockstep_executor::{Level, MAX_LANES, Select, Settings, Threshold, Way};
+use lockstep_executor::{Level, MAX_LANES, Select, Settings, Way};
 use serde::{Deserialize, Serialize};
+
+use super::Switches;
 
 /// The settings of a `#> settings` directive.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,49 +20,8 @@ pub struct Tuning {
     pub level: Option<LevelChoice>,
     /// Whether a plan mismatch waits until all results have agreed, so that a wrong result comes first.
     pub audits_last: bool,
-    /// The sizes that are not the executor's own. Only a watched instance takes them.
-    pub thresholds: Thresholds,
-}
-
-/// A value for each [`Threshold`] that is not left as it is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Thresholds([Option<u32>; Threshold::ALL.len()]);
-
-impl Default for Thresholds {
-    fn default() -> Self {
-        Self([None; Threshold::ALL.len()])
-    }
-}
-
-impl Thresholds {
-    /// The value in force.
-    pub fn get(&self, threshold: Threshold) -> usize {
-        self.0[threshold as usize].map_or(threshold.usual(), |value| value as usize)
-    }
-
-    /// Gives a threshold a value that it allows, or its usual one again.
-    pub fn set(&mut self, threshold: Threshold, value: Option<usize>) {
-        self.0[threshold as usize] = value.map(|value| value as u32);
-    }
-
-    /// Those that have been given a value.
-    pub fn changed(&self) -> impl Iterator<Item = Threshold> {
-        Threshold::ALL.into_iter().filter(|&threshold| self.0[threshold as usize].is_some())
-    }
-
-    fn or(self, other: Self) -> Self {
-        Self(std::array::from_fn(|place| self.0[place].or(other.0[place])))
-    }
-
-    fn read(&mut self, name: &str, text: &str) -> Result<(), String> {
-        let threshold = by_name("a threshold", &Threshold::ALL, Threshold::name, name)?;
-        let allowed = threshold.allowed();
-        let value = text.parse().ok().filter(|value| allowed.contains(value)).ok_or_else(|| {
-            format!("`{name}` is from {} to {}, not `{text}`", allowed.start(), allowed.end())
-        })?;
-        self.set(threshold, Some(value));
-        Ok(())
-    }
+    /// How a watched executor differs from the build that ships.
+    pub switches: Switches,
 }
 
 /// A vector level, which this CPU may lack.
@@ -93,7 +54,7 @@ impl Tuning {
             select: self.select.or(other.select),
             level: self.level.or(other.level),
             audits_last: self.audits_last || other.audits_last,
-            thresholds: self.thresholds.or(other.thresholds),
+            switches: self.switches.or(other.switches),
         }
     }
 
@@ -163,11 +124,12 @@ impl FromStr for Tuning {
                     tuning.level = Some(LevelChoice::AtMost(parse_level(value)?))
                 }
                 Some(("audit", "last")) => tuning.audits_last = true,
-                Some((name, value)) if name.contains('.') => tuning.thresholds.read(name, value)?,
-                _ => {
-                    return Err(format!(
-                        "expected `lanes=`, `select=`, `level=`, `max-level=`, `audit=last` or a threshold, not `{word}`"
-                    ));
+                pair => {
+                    let switches = pair.and_then(|(name, value)| Switches::read(name, value));
+                    tuning.switches = switches.ok_or_else(|| format!(
+                        "expected `lanes=`, `select=`, `level=`, `max-level=`, `audit=last`, `off=`, `overrule=` \
+                         or a threshold, not `{word}`"
+                    ))??.or(tuning.switches);
                 }
             }
         }
@@ -185,10 +147,9 @@ impl Display for Tuning {
                 LevelChoice::AtMost(level) => format!("max-level={}", level.name()),
             }),
             self.audits_last.then(|| "audit=last".to_owned()),
+            (self.switches != Switches::default()).then(|| self.switches.to_string()),
         ];
-        let thresholds = (self.thresholds.changed())
-            .map(|threshold| format!("{}={}", threshold.name(), self.thresholds.get(threshold)));
-        f.write_str(&words.into_iter().flatten().chain(thresholds).collect::<Vec<_>>().join(" "))
+        f.write_str(&words.into_iter().flatten().collect::<Vec<_>>().join(" "))
     }
 }
 

@@ -7,12 +7,13 @@ use std::time::Duration;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use lockstep_executor::{Bug, Level, Select};
+use strum::{EnumMessage, VariantArray};
 
 use crate::campaign::Shard;
 use crate::case::{LevelChoice, Tuning, parse_lanes};
 use crate::engine::{Launcher, TIMEOUT};
 use crate::error::{Error, Result};
-use crate::generate::{CaseId, Seed};
+use crate::generate::{Recipe, Seed, Source, StampedId};
 use crate::interrupt::{self, Again};
 
 /// The most engines that run at once.
@@ -69,7 +70,9 @@ Examples:
     Gen {
         /// The case's id
         #[arg(value_name = "SEED:INDEX")]
-        id: CaseId,
+        id: StampedId,
+        #[command(flatten)]
+        recipe: RecipeArgs,
     },
     /// Run a case one way, and print each event's result
     #[command(after_help = "\
@@ -121,6 +124,11 @@ pub struct CheckArgs {
     /// Generate cases for this long, such as 90s or 10m
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     pub time: Option<Duration>,
+    /// Check mutants and respellings of these cases, or of those in these folders
+    #[arg(long, value_name = "PATH", num_args = 1.., conflicts_with = "source")]
+    pub mutate: Vec<PathBuf>,
+    #[command(flatten)]
+    pub recipe: RecipeArgs,
     /// Run only the Kth of N equal parts, from 1
     #[arg(long, value_name = "K/N")]
     pub shard: Option<Shard>,
@@ -135,6 +143,14 @@ pub struct CheckArgs {
     pub results: ResultArgs,
     #[command(flatten)]
     pub engine: EngineArgs,
+}
+
+/// What generated cases are made from. An id names a case only together with these.
+#[derive(Args)]
+pub struct RecipeArgs {
+    /// Generate cases from this source alone
+    #[arg(long, value_name = "NAME", value_parser = one_of(Source::VARIANTS, Into::into, about))]
+    source: Option<Source>,
 }
 
 #[derive(Args)]
@@ -169,6 +185,8 @@ pub struct ReproArgs {
     #[arg(long, conflicts_with = "engine")]
     pub trace: bool,
     #[command(flatten)]
+    pub recipe: RecipeArgs,
+    #[command(flatten)]
     pub engine: EngineArgs,
 }
 
@@ -177,6 +195,8 @@ pub struct MinimizeArgs {
     /// A case file, a libFuzzer artifact or an id
     #[arg(value_name = "FILE")]
     pub case: PathBuf,
+    #[command(flatten)]
+    pub recipe: RecipeArgs,
     #[command(flatten)]
     pub saving: SavingArgs,
     #[command(flatten)]
@@ -222,7 +242,7 @@ pub struct RunArgs {
 #[derive(Args)]
 pub struct SelftestArgs {
     /// Print the planted bugs' names, one a line
-    #[arg(long, conflicts_with_all = ["seeds", "cases", "jobs", "timeout", "out", "json"])]
+    #[arg(long, conflicts_with_all = ["seeds", "cases", "jobs", "timeout", "out", "json", "source"])]
     pub list: bool,
     /// Try only these bugs
     #[arg(long, value_name = "NAME", num_args = 1.., value_parser = parse_bug)]
@@ -233,6 +253,8 @@ pub struct SelftestArgs {
     /// Within this many cases
     #[arg(long, value_name = "N", default_value_t = crate::campaign::CASES)]
     pub cases: u64,
+    #[command(flatten)]
+    pub recipe: RecipeArgs,
     #[command(flatten)]
     pub jobs: Jobs,
     /// How long one run may take before it is a hang
@@ -283,6 +305,19 @@ pub struct SettingsArgs {
     /// The vector level
     #[arg(long, value_name = "NAME", value_parser = one_of(&Level::ALL, Level::name, Level::about))]
     level: Option<Level>,
+}
+
+impl CheckArgs {
+    /// Whether no cases were chosen, so that those of the gate run.
+    pub fn is_gate(&self) -> bool {
+        self.paths.is_empty() && self.seeds.is_empty() && self.mutate.is_empty()
+    }
+}
+
+impl RecipeArgs {
+    pub fn recipe(&self) -> Recipe {
+        Recipe { source: self.source, ..Recipe::default() }
+    }
 }
 
 impl Jobs {
@@ -355,6 +390,11 @@ fn one_of<T: Copy + Send + Sync>(
     let values = all.iter().map(|&one| PossibleValue::new(name(one)).help(about(one)));
     PossibleValuesParser::new(values)
         .try_map(move |text| crate::case::by_name("known", all, name, &text))
+}
+
+/// A variant's doc comment.
+fn about(variant: impl EnumMessage) -> &'static str {
+    variant.get_documentation().unwrap_or_default()
 }
 
 fn parse_bug(text: &str) -> Result<Bug, &'static str> {

@@ -18,7 +18,6 @@ use clap::{CommandFactory, Parser};
 use self::args::{Cli, Command};
 use crate::engine::{Tested, serve};
 use crate::error::{Error, Result};
-use crate::generate;
 
 /// How a command that ran to its end came out.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,7 +33,7 @@ pub fn main() -> ExitCode {
         Command::Check(args) => check::check(&args),
         Command::Repro(args) => one_case::repro(&args),
         Command::Minimize(args) => one_case::minimize(&args),
-        Command::Gen { id } => done(say(format_args!("# Case {id}\n{}", generate::from_id(&id)))),
+        Command::Gen { id, recipe } => done(one_case::generate(&id, recipe.recipe())),
         Command::Run(args) => run::run(&args),
         Command::Explain { file } => done(explain::explain(&file)),
         Command::Selftest(args) => selftest::selftest(&args),

@@ -1,4 +1,4 @@
-//! `lockstep repro` and `lockstep minimize`: one case, examined again.
+//! `lockstep gen`, `repro` and `minimize`: one case, made or examined again.
 
 use std::path::Path;
 
@@ -9,6 +9,7 @@ use crate::case::{LevelChoice, Tuning};
 use crate::corpus::{Entry, Kind};
 use crate::engine::{Job, Launcher, confirm};
 use crate::error::{Error, Result};
+use crate::generate::{Draft, Recipe, StampedId};
 use crate::oracle::{Check, Depth, Finding};
 use crate::report::summary::counted;
 use crate::report::{Detail, Report, Reporter, printable};
@@ -21,8 +22,8 @@ struct Failure {
 }
 
 /// Examines the case, and says so if it passes.
-fn examine(case: &Path, args: &EngineArgs) -> Result<Option<Failure>> {
-    let (entry, overrides) = (Entry::of_argument(case)?, args.settings.tuning()?);
+fn examine(case: &Path, recipe: Recipe, args: &EngineArgs) -> Result<Option<Failure>> {
+    let (entry, overrides) = (Entry::of_argument(case, recipe)?, args.settings.tuning()?);
     let launcher = args.launcher()?;
     let own = entry.file()?.map(|file| file.case.tuning).unwrap_or_default();
     let depth = if own == Tuning::default() { Depth::Drawn } else { Depth::Own };
@@ -58,8 +59,20 @@ fn examine(case: &Path, args: &EngineArgs) -> Result<Option<Failure>> {
     Ok(None)
 }
 
+pub fn generate(stamped: &StampedId, recipe: Recipe) -> Result<()> {
+    let Draft { case, steps } = recipe.draft(&stamped.id);
+    stamped.confirm(&case).map_err(Error::usage)?;
+    say(format_args!(
+        "# Case {}\n# Made by: {}\n{case}",
+        stamped.id.stamped(&case),
+        steps.join(", ")
+    ))
+}
+
 pub fn repro(args: &ReproArgs) -> Result<Status> {
-    let Some(Failure { entry, launcher, mut finding }) = examine(&args.case, &args.engine)? else {
+    let Some(Failure { entry, launcher, mut finding }) =
+        examine(&args.case, args.recipe.recipe(), &args.engine)?
+    else {
         return Ok(Status::Agreed);
     };
     let text = entry.subject.text().unwrap_or_default();
@@ -80,7 +93,9 @@ pub fn repro(args: &ReproArgs) -> Result<Status> {
 }
 
 pub fn minimize(args: &MinimizeArgs) -> Result<Status> {
-    let Some(Failure { entry, launcher, finding }) = examine(&args.case, &args.engine)? else {
+    let Some(Failure { entry, launcher, finding }) =
+        examine(&args.case, args.recipe.recipe(), &args.engine)?
+    else {
         return Ok(Status::Agreed);
     };
     let progress = Progress::new(None, None);

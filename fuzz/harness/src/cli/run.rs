@@ -241,7 +241,8 @@ fn meaning(kind: FaultKind) -> &'static str {
 fn conclude(file: &CaseFile, failures: &Failures) -> Status {
     let lines = LazyCell::new(|| file.source.lines());
     for (expect, truth) in failures {
-        let got: String = expects::claim_text(file, truth.as_ref()).chars().take(400).collect();
+        let (_, got) = expects::claim_texts(file, expect, truth.as_ref());
+        let got: String = got.chars().take(400).collect();
         tell(
             lines.point(Level::ERROR, &format!("this `expect` fails; got: {got}"), expect.at)
                 + "\n",

@@ -97,7 +97,10 @@ pub fn selftest(args: &SelftestArgs) -> Result<Status> {
 fn seek(args: &SelftestArgs, bug: Bug, seed: &Seed) -> Result<Row> {
     let campaign = Campaign {
         files: Vec::new(),
+        sweeps: false,
         seeds: vec![seed.clone()],
+        recipe: args.recipe.recipe(),
+        parents: Vec::new(),
         cases: Some(args.cases),
         time: None,
         shard: Shard::WHOLE,

@@ -6,14 +6,14 @@ use serde::{Deserialize, Serialize};
 use crate::artifact::Artifact;
 use crate::case::{CaseFile, Tuning};
 use crate::error::{Result, Source};
-use crate::generate::{self, CaseId};
+use crate::generate::{CaseId, Recipe};
 use crate::oracle::{Depth, Oracle, Starting, Tally, Verdict};
 
 /// What there is to examine.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Subject {
     /// A generated case.
-    Generated(CaseId),
+    Generated(CaseId, Recipe),
     /// The text of a case file.
     Text(String),
     /// An input of a fuzz target.
@@ -24,7 +24,7 @@ impl Subject {
     /// The text of the case file, if this is a case.
     pub fn text(&self) -> Option<String> {
         match self {
-            Self::Generated(id) => Some(generate::from_id(id).to_string()),
+            Self::Generated(id, recipe) => Some(recipe.draft(id).case.to_string()),
             Self::Text(text) => Some(text.clone()),
             Self::Artifact(artifact) => artifact.case().map(|case| case.to_string()),
         }
@@ -63,8 +63,8 @@ impl Job {
             stage(Stage::Reference);
         }
         let file = match &self.subject {
-            Subject::Generated(id) => {
-                Some(CaseFile::of_case(id.to_string(), generate::from_id(id))?)
+            Subject::Generated(id, recipe) => {
+                Some(CaseFile::of_case(id.to_string(), recipe.draft(id).case)?)
             }
             Subject::Text(_) | Subject::Artifact(_) => self.subject.file("case")?,
         };

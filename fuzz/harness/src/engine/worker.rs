@@ -169,7 +169,7 @@ impl Engine for Worker {
         mut jobs: &[Job],
         each: &mut dyn FnMut(Verdict) -> ControlFlow<()>,
     ) -> Result<()> {
-        let is_short = |job: &Job| matches!(job.subject, Subject::Generated(_));
+        let is_short = |job: &Job| matches!(job.subject, Subject::Generated(..));
         if !matches!(self.tested, Tested::Executor(_)) || !jobs.iter().all(is_short) {
             return super::examine_one_by_one(self, jobs, each);
         }

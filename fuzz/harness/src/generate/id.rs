@@ -28,7 +28,8 @@ impl Seed {
         key
     }
 
-    pub(super) fn sweep() -> Self {
+    /// What stands for a seed in the ids of the sweep.
+    pub fn sweep() -> Self {
         Self(SWEEP.to_owned())
     }
 

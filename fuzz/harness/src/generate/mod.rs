@@ -95,6 +95,10 @@ impl Source {
         }
     }
 
+    fn light_weight(self) -> u32 {
+        if self == Self::Heavy { 0 } else { self.weight() }
+    }
+
     fn draft(self, choices: &mut Choices, features: Features) -> Option<Draft> {
         match self {
             Self::Rules => Some(rules::draft(choices, features)),
@@ -106,7 +110,7 @@ impl Source {
             Self::Donors => mutate::edited(donors::small(choices)?, choices, features),
             Self::Respellings => mutate::respelt(any_parent(choices, features)?, choices, features),
             Self::Histories => Some(history::draft(choices, features, None)),
-            Self::Edges => sweep::drawn(choices),
+            Self::Edges => bundled((0..3).filter_map(|_| sweep::drawn(choices))),
             Self::Bulk => mutate::bulked(any_parent(choices, features)?, choices, features),
             Self::Heavy => heavy(choices, features),
         }
@@ -157,9 +161,15 @@ impl Recipe {
     /// The case that an id names.
     pub fn draft(self, id: &CaseId) -> Draft {
         if id.seed.is_sweep() {
-            return sweep::case(id.index);
+            let Draft { case, steps } = sweep::case(id.index);
+            return Draft { case: self.features.conformed(case).unwrap_or_default(), steps };
         }
         self.draw(&mut Choices::of_id(id), Source::weight)
+    }
+
+    /// A case for a fuzzer, which has no time for the heavy ones.
+    pub(crate) fn light_draft(self, id: &CaseId) -> Draft {
+        self.draw(&mut Choices::of_id(id), Source::light_weight)
     }
 
     fn draw(self, choices: &mut Choices, weight: fn(Source) -> u32) -> Draft {
@@ -206,13 +216,13 @@ pub fn from_id(id: &CaseId) -> Case {
 
 /// The case that a fuzzer's bytes stand for. Any bytes give one, and none gives a heavy one.
 pub fn from_bytes(bytes: &[u8]) -> Case {
-    let weight = |source| if source == Source::Heavy { 0 } else { Source::weight(source) };
-    Recipe::default().draw(&mut Choices::Bytes(bytes.into(), 0), weight).case
+    Recipe::default().draw(&mut Choices::Bytes(bytes.into(), 0), Source::light_weight).case
 }
 
-/// The ids of the sweep: every operator on every edge value, in every form.
-pub fn sweep() -> impl Iterator<Item = CaseId> {
-    (0..sweep::count()).map(|index| Seed::sweep().case(index))
+/// How many cases the sweep has: every operator on every edge value, in every form. Their seed is
+/// [`Seed::sweep`].
+pub fn sweep_size() -> u64 {
+    sweep::count()
 }
 
 /// Settings for a case that was not generated, the same for the same `id` on every machine.

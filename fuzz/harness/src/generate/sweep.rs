@@ -219,11 +219,14 @@ pub(super) fn drawn(choices: &mut Choices) -> Option<Draft> {
         true => Literal(edge(choices)),
         false => choices.one_of(&VARYING),
     });
-    let operator = choices.any_of(OPERATORS.iter())?;
-    let outer = choices.any_of(OPERATORS.iter()).filter(|_| choices.chance(60));
+    let takes_two = choices.chance(65);
+    let operator = choices.any_of(OPERATORS.iter().filter(|it| it.takes_two == takes_two))?;
+    let outer = choices.any_of(OPERATORS.iter()).filter(|_| choices.chance(45));
     let context =
         if choices.chance(50) { choices.one_of(Context::VARIANTS) } else { Context::Stored };
-    let pairs: Vec<_> = (0..24).map(|_| [edge(choices), edge(choices)]).collect();
+    let pairs: Vec<_> = (EDGES.iter())
+        .map(|&each| [if takes_two { edge(choices) } else { each }, edge(choices)])
+        .collect();
     let steps = [operator].into_iter().chain(outer).map(|operator| operator.name).collect();
     Some(Draft { case: Form { operator, operands, context }.case(outer, pairs), steps })
 }

@@ -16,7 +16,7 @@ const COUNTS: f64 = 4096.0;
 const HEAVY_COUNTS: f64 = 4e6;
 
 /// The places of ever shorter runs of `count` things: all of them, their halves, and so on.
-fn runs(count: usize) -> impl Iterator<Item = std::ops::Range<usize>> {
+pub(super) fn runs(count: usize) -> impl Iterator<Item = std::ops::Range<usize>> {
     let lengths = std::iter::successors((count > 0).then_some(count), |&length| {
         (length > 1).then(|| length.div_ceil(2))
     });
@@ -206,6 +206,22 @@ fn numbers(case: &Case, work: &[u64]) -> Vec<f64> {
     let mut numbers = Vec::new();
     edit_numbers(&mut case.clone(), work, |number| numbers.push(*number));
     numbers
+}
+
+/// Divides all the large counts of a long case alike, so that the other passes have short runs.
+pub(super) fn scale_down(case: &Case, site: usize) -> Option<Vec<Case>> {
+    let work = (site == 0).then(|| work_done(case))?;
+    (work.iter().sum::<u64>() > COUNTS as u64).then_some(())?;
+    let divided = |divisor: f64| {
+        case.edited(|case| {
+            edit_numbers(case, &work, |number| {
+                if (256.0..=HEAVY_COUNTS).contains(number) && number.fract() == 0.0 {
+                    *number = (*number / divisor).ceil();
+                }
+            })
+        })
+    };
+    Some([1000.0, 200.0, 30.0, 4.0, 2.0].map(divided).into())
 }
 
 /// Shrinks all occurrences of one number together, such as a table's size and a trip count.

@@ -21,7 +21,7 @@ use lockstep_executor::{Level, Select, Way};
 use lockstep_syntax::{Data, Limits, StmtKind};
 
 use self::data::Tie;
-use crate::case::{Case, LevelChoice, Named, Thresholds, Tuning, stable_hash};
+use crate::case::{Case, LevelChoice, Named, Tuning, stable_hash};
 use crate::engine::{Engine, Job};
 use crate::error::{Error, Result};
 use crate::oracle::{Check, Depth, Finding};
@@ -30,11 +30,15 @@ use crate::tree;
 /// The most candidates that the engine is asked about.
 const BUDGET: u32 = 3000;
 
+/// A candidate counts once more against the budget for each so many rounds of the case that it came from.
+const ROUNDS_PER_CHARGE: u64 = 4000;
+
 /// Gives the candidates at one site of a case, best first, or `None` past the last site.
 type Pass = fn(&Case, usize) -> Option<Vec<Case>>;
 
 /// Those that remove the most for the fewest candidates come first.
-const PASSES: [Pass; 16] = [
+const PASSES: [Pass; 17] = [
+    data::scale_down,
     data::drop_events,
     declarations::drop_view,
     declarations::inline_params,
@@ -54,7 +58,7 @@ const PASSES: [Pass; 16] = [
 ];
 
 /// The place in [`PASSES`] of the first that edits statements.
-const FIRST_OF_CODE: usize = 3;
+const FIRST_OF_CODE: usize = 4;
 
 /// These seldom succeed or take many candidates, so they wait until the others remove nothing.
 const LATE_PASSES: [Pass; 6] = [
@@ -208,6 +212,9 @@ struct Search<'a> {
     engine: &'a mut dyn Engine,
     best: Minimized,
     size: Size,
+    /// How much of the budget has gone, and what each candidate now takes of it.
+    spent: u32,
+    charge: u32,
     tie: Option<Tie>,
     /// The work limit to run candidates under, if the bug needs more room than the case's own work.
     /// They keep a low one meanwhile, and one that reaches it is never run.
@@ -234,6 +241,8 @@ impl<'a> Search<'a> {
             engine,
             best,
             size,
+            spent: 0,
+            charge: 1,
             tie: None,
             ample: None,
             refuted: HashSet::new(),
@@ -313,7 +322,7 @@ impl<'a> Search<'a> {
     /// Descends from `start` if it shows the bug, and turns back unless that ends with fewer tokens.
     fn go_round_by(&mut self, start: Case, passes: &[Pass]) -> Result<()> {
         let Minimized { case, finding, .. } = self.best.clone();
-        if self.best.candidates >= BUDGET || !self.attempt(|case| *case = start)? {
+        if self.spent >= BUDGET || !self.attempt(|case| *case = start)? {
             return Ok(());
         }
         let descended = self.descend(passes);
@@ -350,13 +359,15 @@ impl<'a> Search<'a> {
         })
     }
 
-    /// Takes the usual thresholds, the lowest vector level and the default selection mode, as far as
+    /// Takes the executor as it ships, the lowest vector level and the default selection mode, as far as
     /// the bug shows there too.
     fn settle_the_settings(&mut self) -> Result<()> {
-        if !self.attempt(|case| case.tuning.thresholds = Thresholds::default())? {
-            for threshold in self.best.case.tuning.thresholds.changed().collect::<Vec<_>>() {
-                self.attempt(|case| case.tuning.thresholds.set(threshold, None))?;
-            }
+        let drawn: Vec<_> = self.best.case.tuning.switches.iter().collect();
+        // All at once, then ever fewer at a time. Few are needed, of what may be a hundred.
+        for run in data::runs(drawn.len()) {
+            let switches = self.best.case.tuning.switches;
+            let kept = switches.iter().filter(|switch| !drawn[run.clone()].contains(switch));
+            self.attempt(|case| case.tuning.switches = kept.collect())?;
         }
         let tuning = self.best.case.tuning;
         let Some(current) = tuning.level else { return Ok(()) };
@@ -399,7 +410,7 @@ impl<'a> Search<'a> {
         }
         let mut site = 0;
         'sites: while let Some(candidates) =
-            pass(&self.best.case, site).filter(|_| self.best.candidates < BUDGET)
+            pass(&self.best.case, site).filter(|_| self.spent < BUDGET)
         {
             for candidate in candidates {
                 if self.offer(candidate, cleaning)? {
@@ -437,7 +448,7 @@ impl<'a> Search<'a> {
         let mut tied = case.clone();
         let tied = self.tie.and_then(|tie| tie.keep(&mut tied)).map(|()| tied);
         for case in tied.into_iter().chain([case]) {
-            if self.best.candidates < BUDGET && Size::of(&case) < self.size && self.test(case)? {
+            if self.spent < BUDGET && Size::of(&case) < self.size && self.test(case)? {
                 return Ok(true);
             }
         }
@@ -461,6 +472,7 @@ impl<'a> Search<'a> {
             return Ok(false);
         }
         self.best.candidates += 1;
+        self.spent = self.spent.saturating_add(self.charge);
         let start = Instant::now();
         let finding = self.engine.examine(&Job::of_text(text, Depth::Own))?.finding;
         if let Some(other) = &finding
@@ -483,6 +495,8 @@ impl<'a> Search<'a> {
     }
 
     fn take(&mut self, case: Case, finding: Finding) {
+        let work: u64 = data::work_done(&case).into_iter().sum();
+        self.charge = 1 + (work / ROUNDS_PER_CHARGE).min(u64::from(BUDGET) / 50) as u32;
         (self.size, self.tie) = (Size::of(&case), Tie::of(&case));
         (self.best.case, self.best.finding) = (case, finding);
     }

@@ -1,6 +1,8 @@
 //! Checks a case's `expect` directives: those about results on any way, and those about the
 //! executor's paths on a run at its default settings.
 
+use lockstep_executor::Mark;
+
 use super::finding::{Check, Difference, Finding, Tally};
 use crate::case::{CaseFile, Claim, Expect};
 use crate::ways::{Ending, Runner};
@@ -40,20 +42,32 @@ pub fn short_shares<'a>(file: &'a CaseFile, endings: &[Ending]) -> Vec<(&'a Expe
 
 /// The claims about marks that `tally` has no hit of.
 pub fn missed_marks<'a>(file: &'a CaseFile, tally: &Tally) -> impl Iterator<Item = &'a Expect> {
-    file.expects
-        .iter()
-        .filter(|expect| matches!(expect.claim, Claim::Mark(mark) if tally.hits(mark) == 0))
+    let is_missed = |name: &str| mark_called(name).is_none_or(|mark| tally.hits(mark) == 0);
+    file.expects.iter().filter(move |it| matches!(&it.claim, Claim::Mark(name) if is_missed(name)))
 }
 
-/// A claim without its `#> expect`. A mark that was missed has no true claim to put in its place.
-pub fn claim_text(file: &CaseFile, claim: Option<&Claim>) -> String {
+fn mark_called(name: &str) -> Option<Mark> {
+    Mark::ALL.into_iter().find(|mark| mark.name() == name)
+}
+
+/// What an `expect` claims, without its `#> expect`, and what holds in its place. A mark that was
+/// missed has no `truth`.
+pub fn claim_texts(file: &CaseFile, expect: &Expect, truth: Option<&Claim>) -> (String, String) {
     let text = |claim: &Claim| claim.directive(&file.case.program).replacen("#> expect ", "", 1);
-    claim.map_or_else(|| "never reached".to_owned(), text)
+    let got = match (truth, &expect.claim) {
+        (Some(truth), _) => text(truth),
+        (None, Claim::Mark(name)) if mark_called(name).is_none() => {
+            "this executor has no such mark; `lockstep check --json` names those that it has"
+                .to_owned()
+        }
+        (None, _) => "never reached".to_owned(),
+    };
+    (text(&expect.claim), got)
 }
 
 /// The finding for an `expect` that `who` fails. `truth` is what holds in its place, if anything.
 pub fn failure(file: &CaseFile, who: &str, expect: &Expect, truth: Option<&Claim>) -> Finding {
-    let (expected, got) = (claim_text(file, Some(&expect.claim)), claim_text(file, truth));
+    let (expected, got) = claim_texts(file, expect, truth);
     let what = match expect.claim {
         Claim::Value(..) => "a value".to_owned(),
         Claim::Fault(_) => "fault".to_owned(),

@@ -1,5 +1,7 @@
 //! What examining a case gives: counts, and perhaps a finding. All of it can cross a pipe.
 
+use std::collections::BTreeSet;
+
 use lockstep_syntax::Span;
 use serde::{Deserialize, Serialize};
 
@@ -34,6 +36,10 @@ pub struct Tally {
     pub batched: u64,
     /// The hits of each mark, by its number. It may be cut short where the rest are 0.
     pub marks: Vec<u64>,
+    /// How often each guard alone refused its path, likewise.
+    pub refusals: Vec<u64>,
+    /// The pairs of the planner's paths that met on one value or list, by their numbers.
+    pub pairs: BTreeSet<[u8; 2]>,
 }
 
 impl Tally {
@@ -47,8 +53,12 @@ impl Tally {
         self.cases += other.cases;
         self.rounds += other.rounds;
         self.batched += other.batched;
-        self.marks.resize(self.marks.len().max(other.marks.len()), 0);
-        self.marks.iter_mut().zip(&other.marks).for_each(|(hits, more)| *hits += more);
+        for (own, more) in [(&mut self.marks, &other.marks), (&mut self.refusals, &other.refusals)]
+        {
+            own.resize(own.len().max(more.len()), 0);
+            own.iter_mut().zip(more).for_each(|(hits, more)| *hits += more);
+        }
+        self.pairs.extend(&other.pairs);
     }
 
     /// How often `mark` was reached.

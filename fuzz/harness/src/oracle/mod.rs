@@ -66,14 +66,14 @@ type Judged<T> = Result<T, Box<Finding>>;
 /// The marks that a case reaches at the executor's default settings.
 pub fn marks_of(file: &CaseFile) -> Tally {
     let mut watch = Watch::new(&file.case.program, None);
-    watch.thresholds = file.case.tuning.thresholds;
+    watch.switches = file.case.tuning.switches;
     let loaded = Loaded::with_probe(&file.case.program, &mut &mut watch);
     let mut instance = Instance::with_probe(&loaded, Settings::default(), &mut watch);
     for event in &file.case.events {
         Observation::of(&mut instance, &file.case.program, event);
     }
     drop(instance);
-    Tally { marks: watch.marks, ..Tally::default() }
+    watch.tally
 }
 
 /// Holds every kernel at every vector level against scalar code, on operands made from `bytes`.

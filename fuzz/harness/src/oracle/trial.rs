@@ -9,7 +9,7 @@ use super::{
     compare, expects, panics,
 };
 use crate::audit::Mismatch;
-use crate::case::{CaseFile, Claim, Thresholds, Tuning, stable_hash};
+use crate::case::{CaseFile, Claim, Switches, Tuning, stable_hash};
 use crate::generate::{self, Seed};
 use crate::search;
 use crate::ways::{Ending, Observation};
@@ -26,20 +26,20 @@ const BATCH_SLOWNESS: u32 = 128;
 #[derive(Clone, Copy, PartialEq)]
 struct Run {
     settings: Settings,
-    thresholds: Thresholds,
+    switches: Switches,
 }
 
 impl Run {
     fn of(tuning: Tuning, way: Way) -> Self {
-        Self { settings: tuning.settings(way), thresholds: tuning.thresholds }
+        Self { settings: tuning.settings(way), switches: tuning.switches }
     }
 
     fn tuning(self) -> Tuning {
-        Tuning { thresholds: self.thresholds, ..self.settings.into() }
+        Tuning { switches: self.switches, ..self.settings.into() }
     }
 }
 
-/// The program as loaded under one set of thresholds, with the watch that saw it load.
+/// The program as loaded under one set of switches, with the watch that saw it load.
 struct Watched<'a> {
     loaded: Loaded,
     watch: Watch<'a>,
@@ -61,7 +61,7 @@ impl<'a> Trial<'a> {
     /// The watched runs come first, since their findings can be traced to a batch.
     pub fn all_ways(&mut self) -> Judged<()> {
         let tunings = self.tunings();
-        let default = Run { settings: Settings::default(), thresholds: tunings[0].thresholds };
+        let default = Run { settings: Settings::default(), switches: tunings[0].switches };
         let (mut watched, mut at_default) = (None, None);
         for (place, run) in watched_runs(&tunings).into_iter().enumerate() {
             let (endings, reached) = self.counted_run(&mut watched, run)?;
@@ -97,8 +97,8 @@ impl<'a> Trial<'a> {
         let mut tunings = vec![own];
         if self.oracle.depth == Depth::Drawn {
             let seed = Seed::from(stable_hash(&lockstep_syntax::print(&self.file.case.program)));
-            // A finding's settings are added to the file's, so the file's thresholds stay in force.
-            let kept = Tuning { thresholds: own.thresholds, ..Tuning::default() };
+            // A finding's settings are added to the file's, so the file's switches stay in force.
+            let kept = Tuning { switches: own.switches, ..Tuning::default() };
             tunings.extend((0..DRAWS).map(|draw| generate::tuning(&seed.case(draw)).or(kept)));
         }
         tunings.into_iter().map(|tuning| self.oracle.overrides.or(tuning)).collect()
@@ -117,7 +117,7 @@ impl<'a> Trial<'a> {
     fn plain_runs(&mut self, tunings: &[Tuning]) -> Judged<()> {
         let (file, expected, mut loaded) = (self.file, self.expected, None);
         for tuning in tunings {
-            let run = Run { thresholds: Thresholds::default(), ..Run::of(*tuning, Way::Batches) };
+            let run = Run { switches: Switches::default(), ..Run::of(*tuning, Way::Batches) };
             self.announce(run);
             let mut endings = Vec::new();
             let result = panics::catch("plain", || {
@@ -139,7 +139,7 @@ impl<'a> Trial<'a> {
 
     fn watch(&self, run: Run) -> Watch<'a> {
         let watch = Watch::new(&self.file.case.program, self.oracle.bug);
-        Watch { thresholds: run.thresholds, ..watch }
+        Watch { switches: run.switches, ..watch }
     }
 
     fn load(&mut self, run: Run) -> Judged<Watched<'a>> {
@@ -147,20 +147,20 @@ impl<'a> Trial<'a> {
         let (program, mut watch) = (&self.file.case.program, self.watch(run));
         let loaded = panics::catch("load", || Loaded::with_probe(program, &mut &mut watch))
             .map_err(|finding| Finding { tuning: run.tuning(), ..*finding })?;
-        let at_load = Tally { marks: watch.marks.clone(), ..Tally::default() };
+        let at_load = watch.tally.clone();
         self.tally.add(&at_load);
         Ok(Watched { loaded, watch, at_load })
     }
 
     /// A run whose marks count, and whose finding is traced if that was asked for.
-    /// Thresholds steer the planner too, so the program is loaded again when they change.
+    /// Switches steer the planner too, so the program is loaded again when they change.
     fn counted_run(&mut self, last: &mut Option<Watched<'a>>, run: Run) -> Judged<Outcome> {
-        let same = last.take().filter(|last| last.watch.thresholds == run.thresholds);
+        let same = last.take().filter(|last| last.watch.switches == run.switches);
         let Watched { loaded, watch, at_load } =
             last.insert(same.map_or_else(|| self.load(run), Ok)?);
         watch.restart();
         let endings = self.run(loaded, run, watch);
-        let mut reached = Tally { marks: watch.marks.clone(), ..Tally::default() };
+        let mut reached = watch.tally.clone();
         self.tally.add(&reached);
         reached.add(at_load);
         endings.map(|endings| (endings, reached)).map_err(|mut finding| {

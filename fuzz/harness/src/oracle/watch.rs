@@ -1,12 +1,12 @@
 //! The harness's probe: it counts marks, switches a planted bug on, feeds the audit, and can hold
 //! batches back.
 
-use lockstep_executor::{BatchInfo, Bug, Mark, PassInfo, Probe, Threshold};
+use lockstep_executor::{BatchInfo, Bug, Guard, Mark, PassInfo, Path, Probe, Threshold};
 use lockstep_syntax::Program;
 
-use super::finding::{Pass, WrongBatch};
+use super::finding::{Pass, Tally, WrongBatch};
 use crate::audit::{Audit, Mismatch};
-use crate::case::Thresholds;
+use crate::case::Switches;
 
 /// The most passes of one batch that a trace keeps.
 const MOST_PASSES: usize = 400;
@@ -22,9 +22,10 @@ pub(super) struct Ration {
 
 /// What the executor reports to while it loads and runs a case.
 pub(super) struct Watch<'a> {
-    pub marks: Vec<u64>,
+    /// The marks, refusals and pairs of paths since the last restart.
+    pub tally: Tally,
     pub bug: Option<Bug>,
-    pub thresholds: Thresholds,
+    pub switches: Switches,
     pub audit: Audit<'a>,
     /// The first one.
     pub mismatch: Option<Mismatch>,
@@ -38,9 +39,13 @@ pub(super) struct Watch<'a> {
 impl<'a> Watch<'a> {
     pub fn new(program: &'a Program, bug: Option<Bug>) -> Self {
         Self {
-            marks: vec![0; Mark::ALL.len()],
+            tally: Tally {
+                marks: vec![0; Mark::ALL.len()],
+                refusals: vec![0; Guard::ALL.len()],
+                ..Tally::default()
+            },
             bug,
-            thresholds: Thresholds::default(),
+            switches: Switches::default(),
             audit: Audit::new(program),
             mismatch: None,
             ration: None,
@@ -52,7 +57,9 @@ impl<'a> Watch<'a> {
     /// Forgets the last run, but for what the audit has derived from the program.
     pub fn restart(&mut self) {
         self.audit.restart();
-        self.marks.fill(0);
+        self.tally.marks.fill(0);
+        self.tally.refusals.fill(0);
+        self.tally.pairs.clear();
         (self.mismatch, self.asked, self.last) = (None, 0, None);
     }
 
@@ -74,7 +81,23 @@ impl Probe for &mut Watch<'_> {
     const WATCHES: bool = true;
 
     fn mark(&mut self, mark: Mark) {
-        self.marks[mark as usize] += 1;
+        self.tally.marks[mark as usize] += 1;
+    }
+
+    fn is_off(&self, path: Path) -> bool {
+        self.switches.off().contains(path)
+    }
+
+    fn forces(&self, guard: Guard) -> bool {
+        guard.bug().map_or(self.switches.overrules(guard), |bug| self.planted(bug))
+    }
+
+    fn refused(&mut self, guard: Guard) {
+        self.tally.refusals[guard as usize] += 1;
+    }
+
+    fn met(&mut self, first: Path, second: Path) {
+        self.tally.pairs.insert([first as u8, second as u8]);
     }
 
     fn planted(&self, bug: Bug) -> bool {
@@ -82,7 +105,7 @@ impl Probe for &mut Watch<'_> {
     }
 
     fn threshold(&self, threshold: Threshold) -> usize {
-        self.thresholds.get(threshold)
+        self.switches.threshold(threshold)
     }
 
     fn allowed_lanes(&mut self) -> usize {

@@ -6,6 +6,7 @@ mod engines;
 mod manual;
 mod results;
 mod run;
+mod sources;
 mod verdicts;
 
 use std::fs;

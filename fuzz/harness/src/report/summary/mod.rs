@@ -5,7 +5,7 @@ mod junit;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use lockstep_executor::Mark;
+use lockstep_executor::{Guard, Mark, Path};
 use serde_json::json;
 
 use super::{Report, printable};
@@ -224,6 +224,10 @@ impl Summary {
             work += &format!(", {:.0}% in lanes", 100.0 * batched as f64 / rounds.max(1) as f64);
             work += &format!("; {} of {all} marks reached", all - missed.len());
         }
+        if self.has_marks && self.has_seeds {
+            let pairs = counted(self.tally.pairs.len() as u64, "pair");
+            lines.push(format!("{pairs} of the planner's paths met on one value or list"));
+        }
         lines.push(work);
         lines.extend(self.findings_text());
         lines.extend(self.groups.iter().filter_map(Group::others_text));
@@ -252,6 +256,9 @@ impl Summary {
         let marks = Mark::ALL.into_iter().filter(|_| self.has_marks);
         let marks: BTreeMap<_, _> =
             marks.map(|mark| (mark.name(), self.tally.hits(mark))).collect();
+        let refusals = Guard::ALL.into_iter().map(Guard::name).zip(&self.tally.refusals);
+        let name = |path: u8| Path::ALL[usize::from(path)].name();
+        let pairs: Vec<_> = self.tally.pairs.iter().map(|pair| pair.map(name)).collect();
         let finding = |group @ Group { report, others }: &Group| {
             json!({
                 "id": report.id,
@@ -279,6 +286,8 @@ impl Summary {
             "rounds": self.tally.rounds,
             "batched": self.tally.batched,
             "marks": marks,
+            "refusals": refusals.collect::<BTreeMap<_, _>>(),
+            "pairs": pairs,
             "missed_marks": self.missed_marks(),
             "marks_required": self.mark_rule == MarkRule::Applied,
             "findings": self.bugs().into_iter().map(entry).collect::<Vec<_>>(),
