@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use lockstep_syntax::{
-    Data, ExprKind, InputId, ListRef, ListType, LocalKind, ParamId, ParamType, Program, RecordId,
-    StateId, StateKind, StmtKind, Type, Var,
+    Data, Expr, ExprKind, InputId, ListRef, ListType, LocalKind, ParamId, ParamType, Program,
+    RecordId, StateId, StateKind, StmtKind, Type, Var,
 };
 
 use crate::case::Case;
@@ -261,6 +261,39 @@ pub(super) fn simplify_state(case: &Case, site: usize) -> Option<Vec<Case>> {
         }
     }
     Some(candidates)
+}
+
+/// Keeps one number in place of a list whose items have one field: each cell is read as that number,
+/// and each store and insert assigns to it.
+pub(super) fn list_as_number(case: &Case, site: usize) -> Option<Vec<Case>> {
+    let (list, kind) = (ListRef::State(StateId(site as u32)), case.program.states.get(site)?.kind);
+    let StateKind::List(ty) = kind else { return Some(Vec::new()) };
+    let [field] = &case.program.records[ty.record.index()].fields[..] else {
+        return Some(Vec::new());
+    };
+    Some(vec![case.edited(|Case { program, .. }| {
+        let number = Var::State(tree::new_state(program, StateKind::Scalar(field.default)));
+        for owner in Owner::all(&case.program) {
+            let is_item = |item: &Expr| owner.scope(&case.program).list_of(item) == Some(list);
+            tree::edit_exprs(program, owner, |expr| {
+                if matches!(&expr.kind, ExprKind::Field(item, _) if is_item(item)) {
+                    expr.kind = ExprKind::Var(number);
+                }
+            });
+            let Owner::Handler(input) = owner else { continue };
+            tree::edit_stmts(program, input, |stmt| {
+                let value = match &stmt.kind {
+                    StmtKind::Store(item, _, value) if is_item(item) => value.clone(),
+                    StmtKind::Insert(into, literal) if *into == list => {
+                        let given = literal.fields.first().map(|(_, value)| value.clone());
+                        given.unwrap_or_else(|| node(ExprKind::Constant(field.default)))
+                    }
+                    _ => return,
+                };
+                stmt.kind = StmtKind::Assign(number, value);
+            });
+        }
+    })])
 }
 
 /// Gives a list another list's record, which takes any fields that it is short of.

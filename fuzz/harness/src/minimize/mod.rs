@@ -61,7 +61,8 @@ const PASSES: [Pass; 17] = [
 const FIRST_OF_CODE: usize = 4;
 
 /// These seldom succeed or take many candidates, so they wait until the others remove nothing.
-const LATE_PASSES: [Pass; 6] = [
+const LATE_PASSES: [Pass; 7] = [
+    declarations::list_as_number,
     declarations::merge_declarations,
     handlers::join_events,
     code::bound_by_count,
