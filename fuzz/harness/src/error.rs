@@ -129,8 +129,8 @@ impl Lines<'_> {
                 |at: usize| at - self.trailing.partition_point(|&byte| (byte as usize) < at);
             let column = characters(start) - characters(line_start) + 1;
             title
-                .element(Origin::path(&self.source.name).line(line).char_column(column))
                 .element(snippet)
+                .element(Origin::path(&self.source.name).line(line).char_column(column))
         };
         Renderer::styled().render(&[group])
     }

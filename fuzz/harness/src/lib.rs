@@ -5,6 +5,7 @@
 //! | Module | From | To |
 //! |---|---|---|
 //! | [`generate`], [`corpus`] | choices, files | a [`case`] |
+//! | [`ways`] | an event | what it leaves to be seen |
 //! | [`oracle`] | a case | each way's outcome, and perhaps a finding |
 //! | [`engine`] | a job | the oracle's verdict, even on a crash or a hang |
 //! | [`campaign`] | many cases | their verdicts, in order |

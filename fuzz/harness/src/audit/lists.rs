@@ -6,7 +6,7 @@ use super::order::Order;
 use super::plain::{self, is_same};
 use super::table::Table;
 use super::values::{each, none};
-use super::{Audited, in_lane, live, wrong_number};
+use super::{Audited, in_lane, live, shown, wrong_number};
 
 /// Room to work in, kept from pass to pass.
 #[derive(Default)]
@@ -133,8 +133,8 @@ fn holds(pass: &PassInfo, lane: usize, stored: Option<f64>, expected: f64) -> Au
         "cell",
         pass,
         lane,
-        format_args!("a cell that holds {expected:?}"),
-        stored.map_or("no cell".into(), |x| format!("{x:?}")),
+        format_args!("a cell that holds {}", shown(expected)),
+        stored.map_or("no cell".into(), shown),
     ))
 }
 
@@ -142,7 +142,7 @@ fn look_up(pass: &PassInfo, inserted: usize) -> Audited {
     let keys = &pass.operands()[0];
     for lane in live(pass) {
         if let Some(stored) = pass.stored[lane].filter(|&stored| stored != keys[lane]) {
-            let got = format_args!("row {}, whose key is {stored:?}", pass.values[lane]);
+            let got = format_args!("row {}, whose key is {}", pass.values[lane], shown(stored));
             return Err(in_lane("row", pass, lane, "the key's row", got));
         }
     }
@@ -165,7 +165,7 @@ fn below(pass: &PassInfo, lane: usize, key: f64, claimed: f64) -> Audited {
     if count as f64 == claimed {
         return Ok(());
     }
-    Err(in_lane("position", pass, lane, format_args!("{count} keys below {key:?}"), claimed))
+    Err(in_lane("position", pass, lane, format_args!("{count} keys below {}", shown(key)), claimed))
 }
 
 fn positions(pass: &PassInfo, rows: &[f64], positions: &[f64]) -> Audited {

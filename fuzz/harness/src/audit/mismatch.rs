@@ -9,7 +9,9 @@ pub struct Mismatch {
     /// The kind of fact, for the signature.
     pub fact: &'static str,
     /// The kernel that the fact is about, if it is about a pass; for the signature too.
-    pub operation: Option<String>,
+    pub operation: Option<Box<str>>,
+    /// Whether a lane shows it. The minimiser keeps this, so that a report does not lose its lane.
+    pub is_in_a_lane: bool,
     /// The operation or loop that the fact is about.
     pub at: Span,
     /// What was audited.
@@ -30,6 +32,6 @@ impl Mismatch {
         got: impl Display,
     ) -> Self {
         let (expected, got) = (expected.to_string(), got.to_string());
-        Self { fact, operation: None, at, description, expected, got }
+        Self { fact, operation: None, is_in_a_lane: false, at, description, expected, got }
     }
 }

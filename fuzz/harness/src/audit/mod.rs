@@ -191,7 +191,11 @@ fn in_lane(
     let (kernel, round) = (pass.kernel(), pass.rounds.get(lane).unwrap_or(&lane));
     let description =
         format!("`{kernel}` of ({operands}) in lane {lane} (the batch's round {round})");
-    Mismatch { operation: Some(kernel), ..Mismatch::new(fact, pass.at, description, expected, got) }
+    Mismatch {
+        operation: Some(kernel.into()),
+        is_in_a_lane: true,
+        ..Mismatch::new(fact, pass.at, description, expected, got)
+    }
 }
 
 /// A number as the language spells it, if it can.

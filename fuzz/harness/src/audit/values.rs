@@ -96,7 +96,7 @@ fn too_wide(pass: &PassInfo, range: Range) -> Mismatch {
             let description = format!("`{}`: {held}; no live lane has wrapped yet", pass.kernel());
             let within = format!("a range within {} to {}", i32::MIN, i32::MAX);
             let mismatch = Mismatch::new("width", pass.at, description, within, span);
-            Mismatch { operation: Some(pass.kernel()), ..mismatch }
+            Mismatch { operation: Some(pass.kernel().into()), ..mismatch }
         }
     }
 }
@@ -238,7 +238,7 @@ mod tests {
         (pass.live, pass.values) = (vec![true; 2], vec![2.0, -2147483648.0]);
         pass.held = Held::Ints(Range { lo: 0.0, hi: 2147483648.0 });
         let Err(wrong) = check(&pass) else { panic!("the audit does not object") };
-        assert_eq!((wrong.fact, wrong.operation), ("width", Some(pass.kernel())));
+        assert_eq!((wrong.fact, wrong.operation), ("width", Some(pass.kernel().into())));
         assert!(wrong.description.contains("(2147483647, 1) in lane 1"), "{}", wrong.description);
         assert_eq!([wrong.expected, wrong.got], ["2147483648", "-2147483648"]);
     }

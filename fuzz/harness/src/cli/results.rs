@@ -43,11 +43,11 @@ impl ResultArgs {
     pub fn conclude(&self, summary: &mut Summary, ended: Result<()>) -> Result<Status> {
         summary.end = End::of(&ended);
         let mut outcomes = vec![ended];
-        outcomes.extend(self.files().map(|(path, format)| files::replace(path, &format(summary))));
         if summary.tally.cases > 0 || !matches!(summary.end, End::Failed(_)) {
             outcomes.push(self.show(summary.text()));
         }
         outcomes.extend(self.json.then(|| say(summary.json())));
+        outcomes.extend(self.files().map(|(path, format)| files::replace(path, &format(summary))));
         let mut errors = outcomes.into_iter().filter_map(Result::err);
         let status = if summary.groups.is_empty() {
             errors.next().map_or(Ok(Status::Agreed), Err)

@@ -248,14 +248,16 @@ fn step(
 
 /// The audit's complaint, if it has one.
 fn mismatch(watch: &mut Watch) -> Judged<()> {
-    let Some(Mismatch { fact, operation, at, description, expected, got }) = watch.mismatch.take()
+    let Some(Mismatch { fact, operation, is_in_a_lane, at, description, expected, got }) =
+        watch.mismatch.take()
     else {
         return Ok(());
     };
     let of = operation.map(|operation| format!(" of {operation}")).unwrap_or_default();
     let finding = Finding::new(Check::Audit, format!("plan: wrong {fact}{of}"), description);
     let differences = vec![Difference::Changed { expected, got }];
-    Err(Finding { at: Some(at.into()), differences, ..finding }.into())
+    let variety = if is_in_a_lane { "in a lane" } else { "" }.to_owned();
+    Err(Finding { at: Some(at.into()), differences, variety, ..finding }.into())
 }
 
 #[cfg(test)]

@@ -54,15 +54,18 @@ pub fn save_case(folder: &Path, signature: &str, text: &str) -> Result<PathBuf, 
 }
 
 /// Whether a file can be renamed to `path`, which is not so for a device or a pipe.
+/// Nor is it for `/dev/stdout`, even where that leads to a file.
 pub fn is_replaceable(path: &Path) -> bool {
-    !fs::metadata(path).is_ok_and(|old| !old.is_file())
+    !path.starts_with("/dev/fd")
+        && path.parent() != Some(Path::new("/dev"))
+        && !fs::metadata(path).is_ok_and(|old| !old.is_file())
 }
 
 /// Puts `text` at `path`, in place of what was there.
 pub fn replace(path: &Path, text: &str) -> Result<()> {
     let write = || {
         if !is_replaceable(path) {
-            return fs::write(path, text);
+            return fs::File::options().append(true).open(path)?.write_all(text.as_bytes());
         }
         let old = fs::metadata(path).ok();
         let path = if old.is_some() { path.canonicalize()? } else { std::path::absolute(path)? };

@@ -93,3 +93,11 @@ fn a_shard_says_that_marks_are_not_required_and_names_those_it_missed() {
         assert!(text.contains(missed), "{text}");
     }
 }
+
+#[test]
+fn a_result_sent_to_standard_output_joins_the_log() {
+    let folder = Folder::with_engine("honest");
+    folder.run(0, "lockstep check case.aup --markdown /dev/stdout > log");
+    let log = folder.read("log");
+    assert!(log.contains("\nok: all agreed\n## lockstep: no finding\n"), "{log}");
+}
