@@ -157,6 +157,7 @@ impl Loaded {
 
     /// As [`Loaded::new`], under a probe's marks and planted bugs.
     pub fn with_probe(program: &Program, probe: &mut impl Probe) -> Self {
+        let program = &*lockstep_syntax::lower(program);
         let mut tables = Tables::default();
         let states: Vec<_> = (program.states.iter())
             .map(|state| match state.kind {

@@ -233,6 +233,22 @@ functions! {
         cost: CHEAP,
         image: if a.is_exact() { Image::Unchanged } else { Image::Whole },
     }
+    Abs = "abs": "`abs(a)`" {
+        value: a.abs(),
+        fault: None,
+        cost: CHEAP,
+        image: match a {
+            _ if !a.is_exact() => Image::Within(Range::ANY),
+            Range { lo: 0.0.., .. } => Image::Unchanged,
+            Range { lo, hi } => Image::Within(Range { lo: number::max(0.0, -hi), hi: number::max(-lo, hi) }),
+        },
+    }
+    Sqrt = "sqrt": "`sqrt(a)`" {
+        value: a.sqrt(),
+        fault: Some(FaultKind::Limit),
+        cost: 2.0 * DIVISION,
+        image: Image::Within(Range::ANY),
+    }
 }
 
 /// What a function makes of the numbers in a range. It decides how the function runs in lanes.

@@ -54,6 +54,8 @@ pub(crate) enum Keyword {
     Require,
     True,
     False,
+    /// Not reserved: the lexer gives a name, which the parser takes for this where a declaration begins.
+    Fn,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -12,8 +12,12 @@ pub const MAX_NESTING: usize = 256;
 /// The most statements and expressions on a path from a handler or view to a leaf.
 ///
 /// Each operator of a chain such as `a + b + c`, and each `else if`, is one level, so this is also
-/// the limit on chains. Dropping a tree this deep fits a 2 MiB stack; other walks need [`deep`].
+/// the limit on chains. A call counts as its function's body, below a level for each argument.
+/// Dropping a tree this deep fits a 2 MiB stack; other walks need [`deep`].
 pub const MAX_DEPTH: usize = 4096;
+
+/// The most expressions that writing its calls out may add to a program, or to one function.
+pub const MAX_WRITTEN_OUT: usize = 1 << 20;
 
 /// Runs one level of a recursive walk, on a fresh piece of stack if this one is nearly used up.
 #[inline]

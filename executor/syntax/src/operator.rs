@@ -1,6 +1,6 @@
 //! How operators are spelt and how tightly they bind: the one table behind parser and printer.
 
-use crate::tree::{Binary, Direction};
+use crate::tree::{Binary, Direction, Unary};
 
 /// How tightly a form binds, loosest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,6 +27,24 @@ impl Tightness {
             Self::Product => Self::Prefix,
             Self::Prefix | Self::Primary => Self::Primary,
         }
+    }
+}
+
+impl Unary {
+    /// The operator, or the function's name, as it is written.
+    pub fn symbol(self) -> &'static str {
+        match self {
+            Self::Negate => "-",
+            Self::Not => "!",
+            Self::Floor => "floor",
+            Self::Abs => "abs",
+            Self::Sqrt => "sqrt",
+        }
+    }
+
+    /// Whether it is written as a call, and not as a prefix.
+    pub(crate) fn is_named(self) -> bool {
+        self.symbol().starts_with(char::is_alphabetic)
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! The text of a parsed tree parses back to the same tree, up to spans. A tree made by hand may
 //! also come back with its locals renumbered, and with a negative constant as a negation.
+//! A [lowered](crate::lower) tree prints for people to read, and may not parse.
 //! Parentheses appear only where the grammar needs them.
 
 use std::fmt::{self, Write};
@@ -9,12 +10,13 @@ use std::fmt::{self, Write};
 use crate::data::Value;
 use crate::limits::deep;
 use crate::operator::Tightness;
+use crate::scope::Scope;
 use crate::tree::*;
 
 /// A block of one simple statement stays on its head's line if that ends by this column.
 const WIDTH: usize = 100;
 
-/// Writes a program as text: records, states, inputs, views, then handlers.
+/// Writes a program as text: records, states, inputs, functions, views, then handlers.
 ///
 /// # Panics
 /// If an index in the tree is out of range, or a field is taken from something that is no item.
@@ -78,6 +80,9 @@ impl<'a> Printer<'a> {
         for input in &program.inputs {
             self.input(input);
         }
+        for function in &program.functions {
+            self.function(function);
+        }
         for view in &program.views {
             self.scope.locals = &view.locals;
             self.text("view ").text(&view.name).text(" = ").expr(&view.value).text("\n");
@@ -103,6 +108,16 @@ impl<'a> Printer<'a> {
             };
         }
         self.text(if input.params.is_empty() { "\n" } else { " }\n" });
+    }
+
+    fn function(&mut self, function: &'a Function) {
+        self.scope.locals = &function.locals;
+        self.text("fn ").text(&function.name);
+        for (index, param) in function.locals[..function.arity].iter().enumerate() {
+            self.text(if index == 0 { "(" } else { ", " }).text(&param.name);
+        }
+        self.text(if function.arity == 0 { " = " } else { ") = " });
+        self.expr(&function.value).text("\n");
     }
 
     fn list_type(&mut self, ty: ListType) -> &mut Self {
@@ -260,7 +275,7 @@ impl<'a> Printer<'a> {
         self.operand(right, op.tightness().tighter())
     }
 
-    fn call<const N: usize>(&mut self, name: &str, arguments: [&Expr; N]) -> &mut Self {
+    fn call<'e>(&mut self, name: &str, arguments: impl IntoIterator<Item = &'e Expr>) -> &mut Self {
         self.text(name);
         for (index, argument) in arguments.into_iter().enumerate() {
             self.text(if index == 0 { "(" } else { ", " }).expr(argument);
@@ -280,9 +295,8 @@ impl<'a> Printer<'a> {
                 let name = &self.scope.params[id.index()].name;
                 self.text(self.input).text(".").text(name)
             }
-            ExprKind::Unary(Unary::Negate, a) => self.text("-").operand(a, Tightness::Prefix),
-            ExprKind::Unary(Unary::Not, a) => self.text("!").operand(a, Tightness::Prefix),
-            ExprKind::Unary(Unary::Floor, a) => self.call("floor", [a]),
+            ExprKind::Unary(op, a) if op.is_named() => self.call(op.symbol(), [&**a]),
+            ExprKind::Unary(op, a) => self.text(op.symbol()).operand(a, Tightness::Prefix),
             ExprKind::Binary(op, left, right) => self.binary(*op, left, right),
             ExprKind::Step(direction, item, n) => self.binary(direction.operator(), item, n),
             ExprKind::Clamp(parts) => self.call("clamp", parts.each_ref()),
@@ -295,7 +309,19 @@ impl<'a> Printer<'a> {
                 }
             }
             ExprKind::Index(list, at) => self.list(*list).text("[").expr(at).text("]"),
-            ExprKind::Has(list, key) => self.list(*list).call(".has", [key]),
+            ExprKind::ItemIndex(item) => {
+                let list = self.scope.list_of(item).expect("this index is an item");
+                self.list(list).text("[").expr(item).text("]")
+            }
+            ExprKind::Call(id, arguments) => {
+                let name = &self.scope.program.functions[id.index()].name;
+                if arguments.is_empty() { self.text(name) } else { self.call(name, arguments) }
+            }
+            ExprKind::Bind(local, value, body) => {
+                self.text("(let ").local(*local).text(" = ").expr(value);
+                self.text("; ").expr(body).text(")")
+            }
+            ExprKind::Has(list, key) => self.list(*list).call(".has", [&**key]),
             ExprKind::Count(list) => self.list(*list).text(".count"),
             ExprKind::End(list, End::First) => self.list(*list).text(".first"),
             ExprKind::End(list, End::Last) => self.list(*list).text(".last"),

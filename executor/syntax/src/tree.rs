@@ -35,7 +35,9 @@ index! {
     ParamId;
     /// An index into [`Program::views`].
     ViewId;
-    /// An index into [`Handler::locals`] or [`View::locals`].
+    /// An index into [`Program::functions`].
+    FunctionId;
+    /// An index into [`Handler::locals`], [`View::locals`] or [`Function::locals`].
     LocalId;
 }
 
@@ -64,6 +66,8 @@ pub struct Program {
     pub states: Vec<State>,
     /// The `input` declarations, each with its handler.
     pub inputs: Vec<Input>,
+    /// The `fn` declarations.
+    pub functions: Vec<Function>,
     /// The `view` declarations.
     pub views: Vec<View>,
 }
@@ -166,7 +170,22 @@ pub struct View {
     pub value: Expr,
 }
 
-/// A `let`, loop variable or fold variable.
+/// `fn name(a, b) = expr`, or `fn name = expr`
+#[derive(Clone, Debug, PartialEq)]
+pub struct Function {
+    /// Its name.
+    pub name: String,
+    /// How many parameters it has.
+    pub arity: usize,
+    /// Its parameters, which are numbers, and then one entry per fold variable.
+    pub locals: Vec<Local>,
+    /// The type of `value`: a number or a bool.
+    pub result: Type,
+    /// Its body, which never leads to a call of itself.
+    pub value: Expr,
+}
+
+/// A `let`, parameter, loop variable or fold variable.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Local {
     /// Its name.
@@ -296,7 +315,7 @@ pub enum ExprKind {
     Var(Var),
     /// A message's number or bool field.
     Param(ParamId),
-    /// `-e`, `!e`, `floor(e)`
+    /// `-e`, `!e`, `floor(e)`, `abs(e)`, `sqrt(e)`
     Unary(Unary, Box<Expr>),
     /// An operator on numbers or bools, or `min` or `max` of two.
     Binary(Binary, Box<Expr>, Box<Expr>),
@@ -306,6 +325,8 @@ pub enum ExprKind {
     If(Box<[Expr; 3]>),
     /// `list[e]`
     Index(ListRef, Box<Expr>),
+    /// `list[item]`, for an item of that list. [`lower`](crate::lower) leaves none.
+    ItemIndex(Box<Expr>),
     /// `list.has(e)`
     Has(ListRef, Box<Expr>),
     /// `list.count`
@@ -320,6 +341,11 @@ pub enum ExprKind {
     Position(Box<Expr>),
     /// `count(…)`, `sum(…)`, `min(…)`, `max(…)` over a list.
     Fold(Box<Walk>, Fold),
+    /// `f(a, b)`, or a bare `f`. [`lower`](crate::lower) leaves none.
+    Call(FunctionId, Box<[Expr]>),
+    /// Evaluates a number into a local, and then gives the value of the second expression.
+    /// It has no spelling: only [`lower`](crate::lower) makes it, from an argument of a call.
+    Bind(LocalId, Box<Expr>, Box<Expr>),
 }
 
 /// An operator with one operand.
@@ -331,6 +357,10 @@ pub enum Unary {
     Not,
     /// `floor`
     Floor,
+    /// `abs`
+    Abs,
+    /// `sqrt`
+    Sqrt,
 }
 
 /// An operator with two operands.
@@ -397,126 +427,4 @@ pub enum Fold {
     Min(Box<Expr>),
     /// `max(e for x in xs)`
     Max(Box<Expr>),
-}
-
-/// What the names in one handler or view refer to.
-#[derive(Clone, Copy, Debug)]
-pub struct Scope<'a> {
-    /// The whole program.
-    pub program: &'a Program,
-    /// The message's fields; none in a view.
-    pub params: &'a [Param],
-    /// The handler's or view's locals.
-    pub locals: &'a [Local],
-}
-
-impl Value {
-    /// [`Type::Number`] or [`Type::Bool`].
-    pub fn ty(self) -> Type {
-        match self {
-            Self::Number(_) => Type::Number,
-            Self::Bool(_) => Type::Bool,
-        }
-    }
-}
-
-impl<'a> Scope<'a> {
-    /// The record and key of a list.
-    ///
-    /// # Panics
-    /// If `list` names something else, which it never does in a checked tree.
-    pub fn list_type(&self, list: ListRef) -> ListType {
-        match list {
-            ListRef::State(id) => match self.program.states[id.index()].kind {
-                StateKind::List(ty) => Some(ty),
-                StateKind::Scalar(_) => None,
-            },
-            ListRef::Local(id) => match self.locals[id.index()].kind {
-                LocalKind::List(ty) => Some(ty),
-                LocalKind::Value(_) => None,
-            },
-            ListRef::Rows(id) => match self.params[id.index()].ty {
-                ParamType::Rows(record) => Some(ListType { record, key: None }),
-                _ => None,
-            },
-        }
-        .expect("a list reference names a list")
-    }
-
-    /// The name of a state or local.
-    pub fn var_name(&self, var: Var) -> &'a str {
-        match var {
-            Var::State(id) => &self.program.states[id.index()].name,
-            Var::Local(id) => &self.locals[id.index()].name,
-        }
-    }
-
-    /// The name of a list; for a message's rows, without the input's.
-    pub fn list_name(&self, list: ListRef) -> &'a str {
-        match list {
-            ListRef::State(id) => self.var_name(Var::State(id)),
-            ListRef::Local(id) => self.var_name(Var::Local(id)),
-            ListRef::Rows(id) => &self.params[id.index()].name,
-        }
-    }
-
-    /// The record of a list's items.
-    pub fn record(&self, list: ListRef) -> &'a Record {
-        &self.program.records[self.list_type(list).record.index()]
-    }
-
-    /// The type of a state or local.
-    ///
-    /// # Panics
-    /// If `var` names a list, which it never does in a checked tree.
-    pub fn var_type(&self, var: Var) -> Type {
-        match var {
-            Var::State(id) => match self.program.states[id.index()].kind {
-                StateKind::Scalar(value) => Some(value.ty()),
-                StateKind::List(_) => None,
-            },
-            Var::Local(id) => match self.locals[id.index()].kind {
-                LocalKind::Value(ty) => Some(ty),
-                LocalKind::List(_) => None,
-            },
-        }
-        .expect("a variable names no list")
-    }
-
-    /// The list that an item expression belongs to; `None` for a number or a bool.
-    pub fn list_of(&self, expr: &Expr) -> Option<ListRef> {
-        match &expr.kind {
-            ExprKind::Index(list, _) | ExprKind::End(list, _) => Some(*list),
-            ExprKind::Step(_, item, _) => self.list_of(item),
-            ExprKind::Var(var) => match self.var_type(*var) {
-                Type::Item(list) => Some(list),
-                _ => None,
-            },
-            _ => None,
-        }
-    }
-
-    /// The type of a well-typed expression.
-    pub fn type_of(&self, expr: &Expr) -> Type {
-        use Binary::*;
-        if let Some(list) = self.list_of(expr) {
-            return Type::Item(list);
-        }
-        match &expr.kind {
-            ExprKind::Constant(value) => value.ty(),
-            ExprKind::Var(var) => self.var_type(*var),
-            ExprKind::Param(id) if self.params[id.index()].ty == ParamType::Bool => Type::Bool,
-            ExprKind::Unary(Unary::Not, _) | ExprKind::Has(..) => Type::Bool,
-            ExprKind::Binary(
-                Equal | NotEqual | Less | LessEqual | Greater | GreaterEqual | And | Or,
-                ..,
-            ) => Type::Bool,
-            ExprKind::If(parts) => self.type_of(&parts[1]),
-            ExprKind::Field(item, field) => {
-                let list = self.list_of(item).expect("a field is read from an item");
-                self.record(list).fields[field.index()].default.ty()
-            }
-            _ => Type::Number,
-        }
-    }
 }

@@ -14,12 +14,16 @@ macro_rules! parts {
             /// The expressions directly below this one.
             pub fn $children(&$($mut)? self) -> impl Iterator<Item = &$($mut)? Expr> {
                 use ExprKind::*;
+                let mut arguments: &$($mut)? [Expr] = &$($mut)? [];
                 let parts: [Option<&$($mut)? Expr>; 4] = match &$($mut)? self.kind {
                     Constant(_) | Var(_) | Param(_) | Count(_) | End(..) => [None, None, None, None],
-                    Unary(_, a) | Index(_, a) | Has(_, a) | Field(a, _) | Position(a) => {
-                        [Some(a), None, None, None]
+                    Unary(_, a) | Index(_, a) | ItemIndex(a) | Has(_, a) | Field(a, _)
+                    | Position(a) => [Some(a), None, None, None],
+                    Binary(_, a, b) | Step(_, a, b) | Bind(_, a, b) => [Some(a), Some(b), None, None],
+                    Call(_, all) => {
+                        arguments = all;
+                        [None, None, None, None]
                     }
-                    Binary(_, a, b) | Step(_, a, b) => [Some(a), Some(b), None, None],
                     Clamp(parts) | If(parts) => {
                         let [a, b, c] = &$($mut)? **parts;
                         [Some(a), Some(b), Some(c), None]
@@ -29,7 +33,7 @@ macro_rules! parts {
                         [head.next(), head.next(), head.next(), fold.$exprs().next()]
                     }
                 };
-                parts.into_iter().flatten()
+                parts.into_iter().flatten().chain(arguments)
             }
         }
 

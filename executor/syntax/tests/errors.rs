@@ -61,7 +61,7 @@ fn bad_grammar() {
         ("n = if true { 1 }«;»", "`else`"),
         ("n + 1«;»", "alone"),
         ("(«n») = 1", "can be set"),
-        ("n = «sqrt»(2)", "unknown function"),
+        ("n = «exp»(2)", "unknown function"),
         ("n = «min(1, 2, 3)»", "takes 2 numbers"),
         ("n = sum«(»1)", "expected a fold"),
         ("n = sum(1«,» 2 for x in xs)", "expected `for`"),
@@ -168,4 +168,66 @@ fn an_error_that_a_later_one_causes_is_not_reported() {
     ] {
         refuses(text, cause);
     }
+}
+
+#[test]
+fn bad_functions() {
+    for (text, cause) in [
+        ("fn f(a) = «f»(a)", "recursion"),
+        ("fn A = B; fn B = C; fn C = 1 + «A»", "recursion"),
+        ("fn «abs»(a) = a", "built-in"),
+        ("fn «sum» = 1", "built-in"),
+        ("state a = 0; fn «a» = 1", "already the name of a state"),
+        ("fn a = 1; fn «a» = 2", "already the name of a function"),
+        ("fn a = 1; state «a» = 0", "already the name of a function"),
+        ("state a = 0; fn f(«a») = 1", "already the name of a state"),
+        ("fn f(a, «a») = 1", "already the name of a local"),
+        ("fn f(«)» = 1", "without `( )`"),
+        ("fn f(a«:» number) = 1", "takes no type"),
+        ("fn «(»a) = 1", "a name"),
+        ("fn N = 1; view v = «N»()", "no parameters"),
+        ("fn f(a) = a; view v = «f»", "takes 1 number, not 0"),
+        ("fn f(a) = a; view v = «f(1, 2)»", "takes 1 number, not 2"),
+        ("fn f(a) = a; view v = f(«true»)", "expected a number"),
+        ("view v = 1 + «f(1)»; fn f(a) = a > 0", "found a bool"),
+        ("view v = f(1); fn f(a) = «b»", "unknown name"),
+        ("input i = message { a: u32 }; fn N = «i».a", "own handler"),
+        ("record R { a = 0 }; state l: list of R; fn N = «l.first»", "number or a bool"),
+        ("input i = message; on i «{»\nfn N = 1", "still open"),
+        ("fn N = 1; input i = message; on i { «N» = 2 }", "can be set"),
+    ] {
+        refuses(text, cause);
+    }
+    refuses_bodies(&[
+        ("n = xs[«go.rows.first»].v", "an item of `xs`"),
+        ("n = «n»(1)", "not a function"),
+    ]);
+}
+
+#[test]
+fn what_only_aup_has_is_named() {
+    for (text, cause) in [
+        ("state a = «\"»hello\"", "no text"),
+        ("input i = message { a: «text» }", "no text"),
+        ("input i = message { a: «bytes» }", "no bytes"),
+        ("state a: «i64» = 0", "no `i64`"),
+        ("view v = «i64»(1)", "no `i64`"),
+        ("view v = 1 «&» 2", "no bit operations"),
+        ("view v = 1 «<»< 2", "no bit operations"),
+        ("state a: list of «number»", "no lists of plain numbers"),
+        ("state a = «[»1, 2]", "no lists of plain numbers"),
+        ("fn f(a) «{» a }", "no functions with a block"),
+        ("fn f(a) = «{» a }", "no functions with a block"),
+    ] {
+        refuses(text, cause);
+    }
+}
+
+#[test]
+fn the_later_words_are_free_as_names() {
+    let text = "record fn { fn = 0 }; state abs: list of fn by fn; input go = message
+        view sqrt = sqrt(abs(abs.count)); fn N = count(e in abs where e.fn > 0)";
+    parse(text).unwrap();
+    parse("state fn = 0; input go = message; on go {\nfn = fn + 1; fn = 2\n}").unwrap();
+    parse("record R { N = 0 }; state xs: list of R; fn N = xs.first.N").unwrap();
 }

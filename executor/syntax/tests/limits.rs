@@ -72,3 +72,23 @@ fn width_is_not_limited() {
     let body = many(|i| format!("let a{i} = s{i}.last; s{i}.add(Wide {{ f{i}: 1, ..a{i} }})\n"));
     loads(&format!("record Wide {{ {fields} }}\n{states}{}", handler(&body)));
 }
+
+/// So many functions, each of which is `body` with `NEXT` for a call of the next.
+fn calls(functions: usize, body: &str) -> String {
+    let function = |n| format!("fn f{n}(x) = {}\n", body.replace("NEXT", &format!("f{}", n + 1)));
+    (0..functions).map(function).collect::<String>()
+        + &format!("fn f{functions}(x) = x; view v = f0(1)")
+}
+
+#[test]
+fn calls_are_limited_without_being_written_out() {
+    loads(&calls(12, "NEXT(x) + NEXT(x + 1)"));
+    assert!(refusal(&calls(200, "NEXT(x) + NEXT(x)")).contains("written out"));
+    let many_calls = calls(16, "NEXT(x) + NEXT(x)") + &" + f0(1)".repeat(10);
+    assert!(refusal(&many_calls).contains("written out"));
+
+    let deepest = parse(&calls(MAX_DEPTH - 2, "NEXT(x)")).unwrap();
+    assert_eq!(print(&lower(&deepest)), "view v = 1\n");
+    drop(lower(&parse(&calls(MAX_DEPTH - 3, "NEXT(x + 1)")).unwrap()));
+    assert!(refusal(&calls(100_000, "NEXT(x)")).contains("chain is too long"));
+}

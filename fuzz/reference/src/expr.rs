@@ -1,5 +1,6 @@
 //! Expressions. Each evaluates its operands left to right, and only then makes its own checks.
 
+use std::mem::replace;
 use std::ops::Bound;
 
 use lockstep_syntax::*;
@@ -44,6 +45,8 @@ impl Frame<'_> {
         Ok(match &expr.kind {
             ExprKind::Unary(Unary::Negate, a) => Number(-self.number(a)?),
             ExprKind::Unary(Unary::Floor, a) => Number(self.number(a)?.floor()),
+            ExprKind::Unary(Unary::Abs, a) => Number(self.number(a)?.abs()),
+            ExprKind::Unary(Unary::Sqrt, a) => Number(number::sqrt(self.number(a)?).at(expr.span)?),
             ExprKind::Unary(Unary::Not, a) => Bool(!self.test(a)?),
             ExprKind::Binary(Binary::And, a, b) => Bool(self.test(a)? && self.test(b)?),
             ExprKind::Binary(Binary::Or, a, b) => Bool(self.test(a)? || self.test(b)?),
@@ -75,8 +78,29 @@ impl Frame<'_> {
                 Number(self.list(item.list).position(item.place).at(expr.span)?)
             }
             ExprKind::Fold(walk, fold) => Number(self.fold(walk, fold, expr.span)?),
-            _ => unreachable!("checked to be a number or a bool"),
+            ExprKind::Call(id, arguments) => self.call(*id, arguments)?,
+            ExprKind::Constant(_) | ExprKind::Var(_) | ExprKind::Param(_) => self.value(expr)?,
+            ExprKind::Index(..)
+            | ExprKind::ItemIndex(_)
+            | ExprKind::End(..)
+            | ExprKind::Step(..) => {
+                unreachable!("checked to be a number or a bool")
+            }
+            ExprKind::Bind(..) => unreachable!("the reference runs programs as they are written"),
         })
+    }
+
+    /// Evaluates the arguments, and then the function's body among locals of its own.
+    fn call(&mut self, id: FunctionId, arguments: &[Expr]) -> Eval<Value> {
+        let scope = Scope::of_function(self.scope.program, id);
+        let mut locals = vec![Slot::Unset; scope.locals.len()];
+        for (parameter, argument) in locals.iter_mut().zip(arguments) {
+            *parameter = Slot::Value(self.value(argument)?);
+        }
+        let caller = (replace(&mut self.scope, scope), replace(&mut self.locals, locals));
+        let result = self.value(&scope.program.functions[id.index()].value);
+        (self.scope, self.locals) = caller;
+        result
     }
 
     pub(crate) fn item(&mut self, expr: &Expr) -> Eval<Item> {
@@ -87,6 +111,10 @@ impl Frame<'_> {
             },
             ExprKind::Index(list, ref at) => {
                 let place = Place::new(self.number(at)?);
+                (list, self.list(list).row(place).map(|_| place))
+            }
+            ExprKind::ItemIndex(ref item) => {
+                let Item { list, place } = deep(|| self.item(item))?;
                 (list, self.list(list).row(place).map(|_| place))
             }
             ExprKind::End(list, End::First) => {

@@ -50,6 +50,11 @@ pub(crate) fn max(a: f64, b: f64) -> f64 {
     if b > a { b } else { a }
 }
 
+/// `-0` is not below zero, and is its own root.
+pub(crate) fn sqrt(a: f64) -> Result<f64, FaultKind> {
+    if a < 0.0 { Err(FaultKind::Limit) } else { Ok(a.sqrt()) }
+}
+
 pub(crate) fn clamp(x: f64, low: f64, high: f64) -> Result<f64, FaultKind> {
     if low > high { Err(FaultKind::Limit) } else { Ok(min(max(x, low), high)) }
 }

@@ -6,6 +6,7 @@
 use foldhash::HashMap;
 
 use super::first_error::FirstError;
+use super::lacking;
 use crate::error::{Error, Result, fail};
 use crate::lex::{Keyword, Kind, Lexer, Token};
 use crate::limits::{MAX_BYTES, MAX_TOKENS};
@@ -50,14 +51,14 @@ impl<'a> Cursor<'a> {
                     return fail(token.span, format!("the program has over {MAX_TOKENS} tokens"));
                 }
                 Kind::Stray => {
-                    let found = text[token.span.range()].escape_debug();
-                    let message = format!("unexpected character `{found}`");
+                    let message = lacking::stray(&text[token.span.range()]);
                     first.note_token(line, Error { message, span: token.span });
                 }
                 Kind::BadNumber => {
                     let message = "malformed number: write it like 12, 0.5 or 1e-3".to_owned();
                     first.note_token(line, Error { message, span: token.span });
                 }
+                Kind::Name => mark_function(text, &mut tokens),
                 Kind::LineEnd => line = token.span.end,
                 Kind::OpenParen => open.push(here),
                 Kind::CloseParen => drop(open.pop()),
@@ -78,11 +79,11 @@ impl<'a> Cursor<'a> {
 
     /// Where declarations start: a declaring word that opens a line or follows `;`, then a name.
     ///
-    /// Those words are reserved, so no body holds one, and bodies can be passed over unread.
+    /// No body holds such a pair of words, so bodies can be passed over unread.
     pub(super) fn declarations(&self) -> impl Iterator<Item = (Keyword, Place)> {
         use Keyword::*;
         self.tokens.iter().enumerate().filter_map(|(at, token)| match token.kind {
-            Kind::Keyword(word @ (Record | State | Input | View | On))
+            Kind::Keyword(word @ (Record | State | Input | Fn | View | On))
                 if (at == 0 || ends_statement(self.tokens[at - 1].kind))
                     && self.tokens[at + 1].kind == Kind::Name =>
             {
@@ -94,8 +95,25 @@ impl<'a> Cursor<'a> {
 
     /// The names from `start` up to `end`, or to the end of the text.
     pub(super) fn names(&self, start: Place, end: Option<Place>) -> impl Iterator<Item = &'a str> {
-        let tokens = &self.tokens[start.0..end.map_or(self.tokens.len(), |end| end.0)];
-        tokens.iter().filter(|token| token.kind == Kind::Name).map(|token| self.text(token.span))
+        let tokens = self.between(start, end).iter();
+        tokens.filter(|token| token.kind == Kind::Name).map(|token| self.text(token.span))
+    }
+
+    /// Those of [`Self::names`] that follow no `.`, and so are not a field's.
+    pub(super) fn bare_names(
+        &self,
+        start: Place,
+        end: Option<Place>,
+    ) -> impl Iterator<Item = &'a str> {
+        let tokens = self.between(start, end).iter().filter(|token| token.kind != Kind::LineEnd);
+        let pairs = tokens.clone().zip(tokens.skip(1));
+        pairs
+            .filter(|(before, token)| before.kind != Kind::Dot && token.kind == Kind::Name)
+            .map(|(_, token)| self.text(token.span))
+    }
+
+    fn between(&self, start: Place, end: Option<Place>) -> &[Token] {
+        &self.tokens[start.0..end.map_or(self.tokens.len(), |end| end.0)]
     }
 
     pub(super) fn place(&self) -> Place {
@@ -211,10 +229,22 @@ impl<'a> Cursor<'a> {
         let found = match self.kind() {
             Kind::End => "the end of the file".into(),
             Kind::LineEnd => "the end of the line".into(),
+            Kind::Keyword(Keyword::Fn) => "the start of a function".into(),
             Kind::Keyword(_) => format!("the reserved word `{text}`"),
             _ => format!("`{text}`"),
         };
         fail(self.span(), format!("expected {wanted}, found {found}"))
+    }
+}
+
+/// Before a name: makes a keyword of a `fn` that opens a line or follows `;`. Nowhere else in the
+/// grammar do two names stand there, so `fn` stays free as a name.
+fn mark_function(text: &str, tokens: &mut [Token]) {
+    if let [before @ .., last] = tokens
+        && &text[last.span.range()] == "fn"
+        && before.last().is_none_or(|token| ends_statement(token.kind))
+    {
+        last.kind = Kind::Keyword(Keyword::Fn);
     }
 }
 

@@ -1,16 +1,12 @@
-//! Declarations: records, states, inputs, views and the heads of handlers.
+//! Declarations: records, states, inputs, views and the heads of handlers, and their order of reading.
 
 use super::cursor::Place;
 use super::names::Meaning;
-use super::{Body, Parser};
+use super::{Body, Parser, lacking};
 use crate::data::Value;
 use crate::error::{Error, Result, fail};
 use crate::lex::{Keyword, Kind};
 use crate::tree::*;
-
-/// The order of reading: each pass may use what the earlier ones declared.
-const PASSES: [&[Keyword]; 3] =
-    [&[Keyword::Record], &[Keyword::State, Keyword::Input], &[Keyword::View, Keyword::On]];
 
 impl Parser<'_> {
     /// Reads the whole text, and notes its errors.
@@ -27,6 +23,7 @@ impl Parser<'_> {
                 Keyword::Record => Meaning::Record(RecordId(next(&mut records))),
                 Keyword::State => Meaning::State(StateId(next(&mut states))),
                 Keyword::Input => Meaning::Input(InputId(next(&mut inputs))),
+                Keyword::Fn => Meaning::Function(self.reserve_function()),
                 Keyword::View => Meaning::View,
                 _ => continue,
             };
@@ -35,16 +32,22 @@ impl Parser<'_> {
             let declared = self.cursor.name("a name").and_then(|name| self.declare(name, meaning));
             declared.unwrap_or_else(|error| self.give_up(error, &starts[at..]));
         }
-        for pass in PASSES {
-            for (at, &(word, start)) in starts.iter().enumerate() {
-                self.cursor.seek(start);
-                let is_body = matches!(word, Keyword::View | Keyword::On);
-                if pass.contains(&word)
-                    && !(is_body && self.error.precedes(self.cursor.span().start))
-                {
-                    self.declaration(word)
-                        .unwrap_or_else(|error| self.give_up(error, &starts[at..]));
-                }
+        // Each may use what those before it in this order declare.
+        let all = |words: &[Keyword]| -> Vec<usize> {
+            (0..starts.len()).filter(|&at| words.contains(&starts[at].0)).collect()
+        };
+        let order = [
+            all(&[Keyword::Record]),
+            all(&[Keyword::State, Keyword::Input]),
+            self.callees_first(&all(&[Keyword::Fn]), &starts),
+            all(&[Keyword::View, Keyword::On]),
+        ];
+        for at in order.into_iter().flatten() {
+            let (word, start) = starts[at];
+            self.cursor.seek(start);
+            let declares_nothing = matches!(word, Keyword::View | Keyword::On);
+            if !(declares_nothing && self.error.precedes(self.cursor.span().start)) {
+                self.declaration(word).unwrap_or_else(|error| self.give_up(error, &starts[at..]));
             }
         }
     }
@@ -81,11 +84,12 @@ impl Parser<'_> {
         use Keyword::*;
         match self.cursor.kind() {
             Kind::End => Ok(()),
-            Kind::Keyword(Record | State | Input | View | On) => {
+            Kind::Keyword(Record | State | Input | Fn | View | On) => {
                 self.cursor.advance();
                 self.cursor.name("a name").map(drop)
             }
-            _ => self.cursor.expected("`record`, `state`, `input`, `view` or `on`"),
+            _ if self.cursor.eat_word("fn") => self.cursor.expected("a name"),
+            _ => self.cursor.expected("`record`, `state`, `input`, `fn`, `view` or `on`"),
         }
     }
 
@@ -95,6 +99,7 @@ impl Parser<'_> {
             Keyword::Record => self.record(),
             Keyword::State => self.state(),
             Keyword::Input => self.input(),
+            Keyword::Fn => self.function(),
             Keyword::View => self.view(),
             _ => self.handler(),
         };
@@ -199,6 +204,7 @@ impl Parser<'_> {
         } else if self.cursor.kind() == Kind::Number {
             Value::Number(self.cursor.number()?)
         } else {
+            lacking::no_operand(&self.cursor)?;
             return self.cursor.expected("a constant: a number, `true` or `false`");
         })
     }
@@ -216,10 +222,14 @@ impl Parser<'_> {
 
     fn list_of(&mut self, wanted: &str) -> Result<RecordId> {
         if !self.cursor.eat_word("list") {
+            lacking::no_type(&self.cursor)?;
             return self.cursor.expected(wanted);
         }
         if !self.cursor.eat_word("of") {
             return self.cursor.expected("`of`");
+        }
+        if !self.names.contains_key(self.cursor.text(self.cursor.span())) {
+            lacking::no_item_type(&self.cursor)?;
         }
         self.record_name()
     }

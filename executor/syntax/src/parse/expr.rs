@@ -1,8 +1,7 @@
 //! Expressions and their types. Chains are read in a loop, so only nesting recurses.
 
-use super::cursor::Name;
 use super::list::Path;
-use super::{Brackets, Parser};
+use super::{Brackets, Parser, lacking};
 use crate::data::Value;
 use crate::error::{Result, fail};
 use crate::lex::{Keyword, Kind};
@@ -17,7 +16,7 @@ pub(super) struct Typed {
     pub(super) height: usize,
 }
 
-impl<'a> Parser<'a> {
+impl Parser<'_> {
     pub(super) fn expr(&mut self) -> Result<Typed> {
         self.chain(Tightness::Or)
     }
@@ -49,13 +48,14 @@ impl<'a> Parser<'a> {
 
     /// Makes the node that began at `first` and ends here, above children as high as `below`.
     pub(super) fn node(
-        &self,
+        &mut self,
         first: Span,
         kind: ExprKind,
         ty: Type,
         below: usize,
     ) -> Result<Typed> {
         self.check_depth(below + 1, self.cursor.previous.span)?;
+        self.body.nodes += 1;
         Ok(Typed { expr: Expr { kind, span: self.cursor.since(first) }, ty, height: below + 1 })
     }
 
@@ -66,6 +66,7 @@ impl<'a> Parser<'a> {
         while let Kind::Operator(op) = self.cursor.kind()
             && op.tightness() >= loosest
         {
+            lacking::no_shift(&self.cursor)?;
             self.cursor.advance();
             self.cursor.skip_line_end();
             let right = self.chain(op.tightness().tighter())?;
@@ -74,7 +75,7 @@ impl<'a> Parser<'a> {
         Ok(left)
     }
 
-    fn binary(&self, first: Span, op: Binary, left: Typed, right: Typed) -> Result<Typed> {
+    fn binary(&mut self, first: Span, op: Binary, left: Typed, right: Typed) -> Result<Typed> {
         use Binary::*;
         let step = match (left.ty, op) {
             (Type::Item(_), Add) => Some(Direction::On),
@@ -147,7 +148,10 @@ impl<'a> Parser<'a> {
             Kind::OpenParen => return self.within(Brackets::Round, Self::expr),
             Kind::Keyword(Keyword::If) => return self.choice(),
             Kind::Name => return self.named(),
-            _ => return self.cursor.expected("an expression"),
+            _ => {
+                lacking::no_operand(&self.cursor)?;
+                return self.cursor.expected("an expression");
+            }
         };
         self.node(first, ExprKind::Constant(constant), constant.ty(), 0)
     }
@@ -160,6 +164,7 @@ impl<'a> Parser<'a> {
         }
         let (kind, ty) = match self.path(name)? {
             Path::List(list) => return self.list_query(name.span, list),
+            Path::Function(id) => return self.declared_call(name, id),
             Path::Var(var) => (ExprKind::Var(var), self.scope().var_type(var)),
             Path::Param(id, ty) => (ExprKind::Param(id), ty),
         };
@@ -192,54 +197,5 @@ impl<'a> Parser<'a> {
             other = self.node(first, kind, then.ty, below)?;
         }
         Ok(other)
-    }
-
-    /// Reads a call from its `(`. Function names are not reserved: only the `(` makes them one.
-    fn call(&mut self, name: Name<'a>) -> Result<Typed> {
-        let (kind, below) = match (name.text, self.cursor.fold_head()) {
-            ("count", _) => self.count_fold()?,
-            ("sum", head) => self.value_fold(head, Fold::Sum)?,
-            ("min", head @ Some(_)) => self.value_fold(head, Fold::Min)?,
-            ("max", head @ Some(_)) => self.value_fold(head, Fold::Max)?,
-            ("min" | "max", None) => {
-                let op = if name.text == "min" { Binary::Min } else { Binary::Max };
-                let ([a, b], below) = self.arguments(name)?;
-                (ExprKind::Binary(op, Box::new(a), Box::new(b)), below)
-            }
-            ("floor", _) => {
-                let ([a], below) = self.arguments(name)?;
-                (ExprKind::Unary(Unary::Floor, Box::new(a)), below)
-            }
-            ("clamp", _) => {
-                let (parts, below) = self.arguments(name)?;
-                (ExprKind::Clamp(Box::new(parts)), below)
-            }
-            (other, _) => {
-                let known = "`floor`, `min`, `max`, `clamp`, `count` and `sum`";
-                return fail(name.span, format!("unknown function `{other}`: there are {known}"));
-            }
-        };
-        self.node(name.span, kind, Type::Number, below)
-    }
-
-    /// Reads `N` numbers in parentheses, and gives the height of the highest.
-    pub(super) fn arguments<const N: usize>(&mut self, name: Name) -> Result<([Expr; N], usize)> {
-        let mut arguments = Vec::with_capacity(N);
-        let mut below = 0;
-        self.within(Brackets::Round, |this| {
-            while arguments.is_empty() || this.cursor.eat(Kind::Comma) {
-                let argument = this.expr_of(Type::Number)?;
-                below = below.max(argument.height);
-                arguments.push(argument.expr);
-            }
-            Ok(())
-        })?;
-        let found = arguments.len();
-        let Ok(arguments) = arguments.try_into() else {
-            let plural = if N == 1 { "" } else { "s" };
-            let message = format!("`{}` takes {N} number{plural}, not {found}", name.text);
-            return fail(self.cursor.since(name.span), message);
-        };
-        Ok((arguments, below))
     }
 }

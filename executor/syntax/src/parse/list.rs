@@ -13,6 +13,7 @@ pub(super) enum Path {
     Var(Var),
     Param(ParamId, Type),
     List(ListRef),
+    Function(FunctionId),
 }
 
 impl<'a> Parser<'a> {
@@ -31,6 +32,7 @@ impl<'a> Parser<'a> {
                     LocalKind::List(_) => Path::List(ListRef::Local(id)),
                 });
             }
+            Meaning::Function(id) => return Ok(Path::Function(id)),
             Meaning::Input(id) if self.body.input == Some(id) => return self.param(id, name),
             Meaning::Input(_) => "is an input, whose fields are seen only in its own handler",
             Meaning::View => "is a view, and nothing may read or set a view",
@@ -78,12 +80,24 @@ impl<'a> Parser<'a> {
         fail(at, format!("{user} needs a keyed list, but {} is plain", self.list_name(list)))
     }
 
+    /// Reads a number, or an item of `list`.
+    fn key_or_item(&mut self, list: ListRef) -> Result<Typed> {
+        let which = self.expr()?;
+        let wanted = if let Type::Item(_) = which.ty { Type::Item(list) } else { Type::Number };
+        self.check(&which, wanted)?;
+        Ok(which)
+    }
+
     /// Reads what follows a list in an expression.
     pub(super) fn list_query(&mut self, first: Span, list: ListRef) -> Result<Typed> {
         let item = Type::Item(list);
         if self.cursor.kind() == Kind::OpenBracket {
-            let at = self.within(Brackets::Square, |this| this.expr_of(Type::Number))?;
-            return self.node(first, ExprKind::Index(list, Box::new(at.expr)), item, at.height);
+            let at = self.within(Brackets::Square, |this| this.key_or_item(list))?;
+            let kind = match at.ty {
+                Type::Item(_) => ExprKind::ItemIndex(Box::new(at.expr)),
+                Type::Number | Type::Bool => ExprKind::Index(list, Box::new(at.expr)),
+            };
+            return self.node(first, kind, item, at.height);
         }
         let queries = "`[…]`, `.count`, `.first`, `.last` or `.has(…)`";
         if !self.cursor.eat(Kind::Dot) {
@@ -211,11 +225,7 @@ impl<'a> Parser<'a> {
     }
 
     fn removal(&mut self, list: ListRef) -> Result<StmtKind> {
-        let which = self.expr()?;
-        if which.ty != Type::Number {
-            self.check(&which, Type::Item(list))?;
-        }
-        Ok(StmtKind::Remove(list, which.expr))
+        Ok(StmtKind::Remove(list, self.key_or_item(list)?.expr))
     }
 
     fn insertion(&mut self, list: ListRef) -> Result<StmtKind> {

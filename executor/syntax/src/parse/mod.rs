@@ -1,13 +1,16 @@
 //! Tokens to checked tree, in one descent that resolves names and checks types as it goes.
 //!
 //! Declarations come in any order, so they are read by kind: all names, then records, then states
-//! and inputs, then bodies. Each token is read a fixed number of times and each name is one hash
-//! look-up, so the time is linear in the text. An error ends its declaration.
+//! and inputs, then functions, then the other bodies. Each token is read a fixed number of times and
+//! each name is one hash look-up, so the time is linear in the text. An error ends its declaration.
 
+mod call;
 mod cursor;
 mod decl;
 mod expr;
 mod first_error;
+mod function;
+mod lacking;
 mod list;
 mod names;
 mod stmt;
@@ -20,6 +23,7 @@ use crate::limits::{MAX_DEPTH, MAX_NESTING, deep};
 use crate::tree::*;
 use cursor::Cursor;
 use first_error::FirstError;
+use function::Extent;
 use names::Meaning;
 
 /// Parses and checks a program. Spans are byte offsets into `text`.
@@ -49,6 +53,8 @@ pub fn parse(text: &str) -> std::result::Result<Program, Error> {
         params: HashMap::default(),
         clashes: HashMap::default(),
         given_at: Vec::new(),
+        extents: Vec::new(),
+        written_out: 0,
         body: Body::default(),
     };
     parser.declarations();
@@ -68,13 +74,17 @@ struct Parser<'a> {
     clashes: HashMap<(RecordId, RecordId), Vec<FieldId>>,
     /// By field index, the record literal that last gave the field; spares clearing a set for each.
     given_at: Vec<Span>,
+    /// By function, how large it is with its calls written out; `None` until it has been read.
+    extents: Vec<Option<Extent>>,
+    /// The expressions that calls have added to the handlers and views so far.
+    written_out: usize,
     body: Body<'a>,
 }
 
-/// What is known inside the handler or view being read.
+/// What is known inside the handler, view or function being read.
 #[derive(Default)]
 struct Body<'a> {
-    /// The handler's input; none in a view.
+    /// The handler's input; none in another body.
     input: Option<InputId>,
     locals: Vec<Local>,
     /// The locals in scope, innermost last.
@@ -85,6 +95,10 @@ struct Body<'a> {
     nesting: usize,
     /// The statements around this place, against [`MAX_DEPTH`].
     depth: usize,
+    /// Its own expressions so far.
+    nodes: usize,
+    /// In a function, the expressions that its calls add.
+    written_out: Option<usize>,
 }
 
 impl Parser<'_> {

@@ -3,6 +3,7 @@
 use super::Parser;
 use super::cursor::Name;
 use crate::error::{Result, fail};
+use crate::scope::Scope;
 use crate::tree::*;
 
 /// What a name in scope stands for.
@@ -11,6 +12,7 @@ pub(super) enum Meaning {
     Record(RecordId),
     State(StateId),
     Input(InputId),
+    Function(FunctionId),
     View,
     Let(LocalId),
     /// The variable of a loop or a fold, which is read-only.
@@ -23,6 +25,7 @@ impl Meaning {
             Self::Record(_) => "a record",
             Self::State(_) => "a state",
             Self::Input(_) => "an input",
+            Self::Function(_) => "a function",
             Self::View => "a view",
             Self::Let(_) => "a local",
             Self::Round(_) => "a loop variable",

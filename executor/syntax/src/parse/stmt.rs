@@ -48,7 +48,7 @@ impl Parser<'_> {
                 self.cursor.advance();
                 StmtKind::Break
             }
-            Kind::Keyword(Record | State | Input | View | On) if declaration_follows => {
+            Kind::Keyword(Record | State | Input | Fn | View | On) if declaration_follows => {
                 return fail(open, "this `{` is still open at the next declaration");
             }
             Kind::End => return fail(open, "this `{` is never closed"),

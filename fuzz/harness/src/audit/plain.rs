@@ -26,6 +26,8 @@ pub(super) fn function(function: Function, a: f64) -> f64 {
     match function {
         Function::Negate => -a,
         Function::Floor => a.floor(),
+        Function::Abs => a.abs(),
+        Function::Sqrt => a.sqrt(),
     }
 }
 

@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 
 use lockstep_executor::{Arith, Function};
 use lockstep_syntax::{
-    Binary, Block, Direction, End, Expr, ExprKind, FieldId, Fold, ListRef, Literal, Program, Scope,
-    Span, Stmt, StmtKind, Unary, Value, Var, Walk, deep,
+    Binary, Block, Direction, End, Expr, ExprKind, FieldId, Fold, FunctionId, ListRef, Literal,
+    LocalId, Program, Scope, Span, Stmt, StmtKind, Unary, Value, Var, Walk, deep,
 };
 
 use super::graph::{Graph, Id, Op, Path};
@@ -432,6 +432,16 @@ impl<'a> Round<'a> {
                 let raised = self.graph.add(Op::Arith(Arith::Max), &[x, lo]);
                 return self.graph.add(Op::Arith(Arith::Min), &[raised, hi]);
             }
+            ExprKind::Call(id, arguments) => return self.call(*id, arguments, state),
+            ExprKind::Bind(..) => unreachable!("the audit reads programs as they are written"),
+            ExprKind::ItemIndex(item) => return self.expr(item, state),
+            ExprKind::Unary(Unary::Sqrt, a) => {
+                let a = self.expr(a, state);
+                let root = self.graph.add(Op::Function(Function::Sqrt), &[a]);
+                self.deeds.push((expr.span, Deed::Computes(root)));
+                return root;
+            }
+            ExprKind::Unary(Unary::Abs, _) => Op::Function(Function::Abs),
             ExprKind::Param(param) => Op::Param(*param),
             ExprKind::Unary(Unary::Negate, _) => Op::Function(Function::Negate),
             ExprKind::Unary(Unary::Not, _) => Op::Not,
@@ -454,6 +464,20 @@ impl<'a> Round<'a> {
             self.deeds.push((expr.span, Deed::Observes(checked)));
         }
         self.graph.add(op, &args)
+    }
+
+    /// The callee's locals have the same ids as the caller's, and hide them until it returns.
+    fn call(&mut self, id: FunctionId, arguments: &[Expr], state: &State) -> Id {
+        let (mut inside, caller, own) = (state.clone(), self.scope, self.own.len());
+        for (argument, local) in arguments.iter().zip(0..) {
+            let value = self.expr(argument, state);
+            self.declare(Var::Local(LocalId(local)), value, &mut inside);
+        }
+        self.scope = Scope::of_function(caller.program, id);
+        let result = self.expr(&caller.program.functions[id.index()].value, &inside);
+        self.scope = caller;
+        self.own.truncate(own);
+        result
     }
 
     fn binary(&mut self, at: Span, op: Binary, a: &Expr, b: &Expr, state: &State) -> Id {

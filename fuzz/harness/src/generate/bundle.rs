@@ -19,6 +19,7 @@ pub(super) fn bundled(parts: impl IntoIterator<Item = Draft>) -> Option<Draft> {
         program.records.iter_mut().for_each(|record| rename(&mut record.name));
         program.states.iter_mut().for_each(|state| rename(&mut state.name));
         program.inputs.iter_mut().for_each(|input| rename(&mut input.name));
+        program.functions.iter_mut().for_each(|function| rename(&mut function.name));
         program.views.iter_mut().for_each(|view| rename(&mut view.name));
         for owner in Owner::all(program) {
             tree::locals(program, owner).iter_mut().for_each(|local| rename(&mut local.name));

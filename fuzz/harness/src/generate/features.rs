@@ -2,7 +2,8 @@
 
 use lockstep_reference::Reference;
 use lockstep_syntax::{
-    ExprKind, FaultKind, ListType, LocalKind, ParamType, Program, StateKind, StmtKind, ViewId,
+    ExprKind, FaultKind, ListType, LocalKind, ParamType, Program, StateKind, StmtKind, Unary,
+    ViewId,
 };
 use serde::{Deserialize, Serialize};
 use strum::{EnumMessage, EnumString, IntoStaticStr, VariantArray};
@@ -34,6 +35,14 @@ pub enum Feature {
     Faults,
     /// events and views that meet their work limit
     WorkLimit,
+    /// `abs`; an outside engine gets it only when asked
+    Abs,
+    /// `sqrt`; an outside engine gets it only when asked
+    Sqrt,
+    /// `xs[item]`; an outside engine gets it only when asked
+    ItemIndex,
+    /// `fn` and calls; an outside engine gets them only when asked
+    Functions,
 }
 
 /// A set of features. By default it has them all.
@@ -56,14 +65,23 @@ impl Feature {
     /// The feature that this one is a part of.
     fn whole(self) -> Option<Self> {
         match self {
-            Self::Keys | Self::Folds | Self::Remove | Self::Rows => Some(Self::Lists),
+            Self::Keys | Self::Folds | Self::Remove | Self::Rows | Self::ItemIndex => {
+                Some(Self::Lists)
+            }
             Self::WorkLimit => Some(Self::Faults),
             Self::Lists | Self::While | Self::Views | Self::Faults => None,
+            Self::Abs | Self::Sqrt | Self::Functions => None,
         }
     }
 }
 
 impl Features {
+    /// Those of the language's first release, which every outside engine is taken to have.
+    pub fn of_first_release() -> Self {
+        let additions = [Feature::Abs, Feature::Sqrt, Feature::ItemIndex, Feature::Functions];
+        additions.into_iter().fold(Self::default(), Self::without)
+    }
+
     /// Whether it has the feature, and the one that this is a part of.
     pub fn has(self, feature: Feature) -> bool {
         self.0 & 1 << feature as u32 != 0 && feature.whole().is_none_or(|whole| self.has(whole))
@@ -97,6 +115,7 @@ impl Features {
             (Feature::Lists, !program.records.is_empty()),
             (Feature::Keys, states.chain(locals).any(|ListType { key, .. }| key.is_some())),
             (Feature::Rows, params.any(|param| matches!(param.ty, ParamType::Rows(_)))),
+            (Feature::Functions, !program.functions.is_empty()),
             (Feature::Views, !program.views.is_empty()),
         ];
         let in_stmts = tree::stmts(program).into_iter().filter_map(|site| match site.stmt.kind {
@@ -106,6 +125,9 @@ impl Features {
         });
         let in_exprs = tree::exprs(program).into_iter().filter_map(|site| match site.expr.kind {
             ExprKind::Fold(..) => Some(Feature::Folds),
+            ExprKind::Unary(Unary::Abs, _) => Some(Feature::Abs),
+            ExprKind::Unary(Unary::Sqrt, _) => Some(Feature::Sqrt),
+            ExprKind::ItemIndex(_) => Some(Feature::ItemIndex),
             _ => None,
         });
         let declared = declared.into_iter().filter_map(|(feature, is)| is.then_some(feature));

@@ -41,7 +41,9 @@ impl Default for Unseen {
             forms_of::<ListRef>(),
             forms_of::<Var>(),
         ];
-        Self(forms.into_iter().flatten().collect())
+        // Only lowering makes this one, from a call's argument.
+        let unspelt = (name_of::<ExprKind>(), "Bind");
+        Self(forms.into_iter().flatten().filter(|&form| form != unspelt).collect())
     }
 }
 

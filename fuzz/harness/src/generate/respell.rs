@@ -8,12 +8,12 @@ use lockstep_reference::Reference;
 use lockstep_syntax::Binary::*;
 use lockstep_syntax::{
     Block, Data, Direction, End, Expr, ExprKind, FaultKind, Fold, ListRef, LocalId, Program, Scope,
-    StateId, StateKind, Stmt, StmtKind, Type, Value, Var, ViewId, Walk,
+    StateId, StateKind, Stmt, StmtKind, Type, Unary, Value, Var, ViewId, Walk, deep,
 };
 
 use crate::case::Case;
 use crate::tree::build::*;
-use crate::tree::{self, Owner, StmtSite};
+use crate::tree::{self, Owner, StmtSite, is_same};
 
 /// One way to say the same thing.
 pub struct Respelling {
@@ -41,7 +41,7 @@ const fn of_expr(name: &'static str, rewrite: fn(Scope, &Expr) -> Option<Expr>) 
 }
 
 /// Every respelling.
-pub static RESPELLINGS: [Respelling; 19] = [
+pub static RESPELLINGS: [Respelling; 23] = [
     of_stmt("while-for-for", while_for_for),
     of_stmt("count-for-walk", count_for_walk),
     of_stmt("if-for-where", if_for_where),
@@ -55,6 +55,10 @@ pub static RESPELLINGS: [Respelling; 19] = [
     of_stmt("let-put-in", let_put_in),
     of_stmt("let-taken-out", let_taken_out),
     of_stmt("state-for-local", state_for_local),
+    of_stmt("call-for-expression", call_for_expression),
+    of_stmt("name-for-constant", name_for_constant),
+    of_expr("index-by-item", index_by_item),
+    of_expr("extreme-for-abs", extreme_for_abs),
     of_expr("step-for-index", step_for_index),
     of_expr("index-for-end", index_for_end),
     of_expr("choice-for-extreme", choice_for_extreme),
@@ -209,16 +213,17 @@ fn evaluated_once(old: &Stmt) -> Vec<&Expr> {
     old.exprs().filter(|_| is_once).collect()
 }
 
-/// The statement with a local in place of one of its parts.
-fn with_local(old: &Stmt, part: &Expr, name: LocalId) -> Stmt {
-    fn visit(expr: &mut Expr, part: &Expr, name: LocalId) {
+/// The statement with `other` in place of one of its parts.
+fn with_part(old: &Stmt, part: &Expr, other: &Expr) -> Stmt {
+    fn visit(expr: &mut Expr, part: &Expr, other: &Expr) {
         if expr.span == part.span {
-            *expr = local(name);
+            *expr = other.clone();
+        } else {
+            expr.children_mut().for_each(|child| deep(|| visit(child, part, other)));
         }
-        expr.children_mut().for_each(|child| lockstep_syntax::deep(|| visit(child, part, name)));
     }
     let mut new = old.clone();
-    new.exprs_mut().for_each(|root| visit(root, part, name));
+    new.exprs_mut().for_each(|root| visit(root, part, other));
     new
 }
 
@@ -232,7 +237,7 @@ fn loop_for_fold(rewriting: &mut Rewriting, old: &Stmt) -> Option<Block> {
     let total = rewriting.new_local(Type::Number);
     let add = assign(Var::Local(total), binary(Add, local(total), term));
     let walk = stmt(StmtKind::Walk((**walk).clone(), vec![add]));
-    Some(vec![bind(total, number(0)), walk, with_local(old, fold, total)])
+    Some(vec![bind(total, number(0)), walk, with_part(old, fold, &local(total))])
 }
 
 fn negated_if(_: &mut Rewriting, old: &Stmt) -> Option<Block> {
@@ -274,17 +279,6 @@ fn writing(old: &Stmt, value: &Expr) -> Stmt {
     new
 }
 
-/// Whether two expressions are written the same.
-fn is_same(a: &Expr, b: &Expr) -> bool {
-    fn without_spans(expr: &mut Expr) {
-        expr.span = Default::default();
-        expr.children_mut().for_each(|child| lockstep_syntax::deep(|| without_spans(child)));
-    }
-    let mut both = [a.clone(), b.clone()];
-    both.iter_mut().for_each(without_spans);
-    both[0] == both[1]
-}
-
 fn if_for_extreme(_: &mut Rewriting, old: &Stmt) -> Option<Block> {
     let (place, value) = written(old)?;
     let ExprKind::Binary(op @ (Min | Max), a, b) = &value.kind else { return None };
@@ -322,7 +316,7 @@ fn let_put_in(rewriting: &mut Rewriting, old: &Stmt) -> Option<Block> {
     let part =
         part.or(Some(root).filter(is_compound).filter(|_| tree::declared_by(old).is_none()))?;
     let name = rewriting.new_local(rewriting.scope.type_of(part));
-    Some(vec![bind(name, part.clone()), with_local(old, part, name)])
+    Some(vec![bind(name, part.clone()), with_part(old, part, &local(name))])
 }
 
 fn let_taken_out(rewriting: &mut Rewriting, old: &Stmt) -> Option<Block> {
@@ -349,6 +343,34 @@ fn state_for_local(rewriting: &mut Rewriting, old: &Stmt) -> Option<Block> {
     };
     rewriting.afterwards = Some(Box::new(promote));
     Some(vec![assign(Var::Local(name), value)])
+}
+
+/// Moves the statement's last expression into a function of the locals and cells that it reads.
+fn call_for_expression(rewriting: &mut Rewriting, old: &Stmt) -> Option<Block> {
+    let root = old.exprs().last().filter(|root| root.children().next().is_some())?;
+    let call = tree::outlined(&mut rewriting.program, rewriting.scope, root, &mut |_| false)?;
+    Some(vec![with_part(old, root, &call)])
+}
+
+/// Moves the statement's last number into a function without parameters.
+fn name_for_constant(rewriting: &mut Rewriting, old: &Stmt) -> Option<Block> {
+    let is_number = |part: &&Expr| matches!(part.kind, ExprKind::Constant(Value::Number(_)));
+    let constant = old.exprs().flat_map(tree::descendants).filter(is_number).last()?;
+    let call = tree::outlined(&mut rewriting.program, rewriting.scope, constant, &mut |_| false)?;
+    Some(vec![with_part(old, constant, &call)])
+}
+
+fn index_by_item(_: Scope, old: &Expr) -> Option<Expr> {
+    let ExprKind::Field(item, name) = &old.kind else { return None };
+    Some(field(item_index((**item).clone()), *name))
+}
+
+/// Adding 0 clears the sign of a zero.
+fn extreme_for_abs(_: Scope, old: &Expr) -> Option<Expr> {
+    let ExprKind::Unary(Unary::Abs, a) = &old.kind else { return None };
+    (tree::descendants(old).len() < 40).then_some(())?;
+    let size = binary(Max, (**a).clone(), unary(Unary::Negate, (**a).clone()));
+    Some(binary(Add, size, number(0)))
 }
 
 fn step_for_index(scope: Scope, old: &Expr) -> Option<Expr> {

@@ -17,6 +17,7 @@ enum Table {
     States,
     Records,
     Inputs,
+    Functions,
     Params(usize),
     Fields(RecordId),
 }
@@ -39,6 +40,7 @@ fn each_mention(case: &mut Case, before: &Program, visit: &mut dyn FnMut(Table, 
         // Fields come first, while the lists that they belong to still have their old numbers.
         tree::edit_exprs(program, owner, |expr| match &mut expr.kind {
             ExprKind::Field(item, field) => visit(fields(scope.list_of(item)), &mut field.0),
+            ExprKind::Call(id, _) => visit(Table::Functions, &mut id.0),
             ExprKind::Param(param) => visit(params, &mut param.0),
             _ => {}
         });
@@ -89,6 +91,7 @@ fn unused(case: &Case) -> Vec<Declaration> {
     each_mention(&mut case.clone(), program, &mut |table, index| used.extend([(table, *index)]));
     let mut tables = vec![
         (Table::Inputs, program.inputs.len()),
+        (Table::Functions, program.functions.len()),
         (Table::States, program.states.len()),
         (Table::Records, program.records.len()),
     ];
@@ -151,6 +154,7 @@ fn without(case: &Case, gone: &[Declaration]) -> Case {
     }
     thin(&mut program.records, all, gone(Table::Records));
     thin(&mut program.states, all, gone(Table::States));
+    thin(&mut program.functions, all, gone(Table::Functions));
     thin(&mut program.inputs, all, gone(Table::Inputs));
     new
 }
@@ -164,6 +168,11 @@ pub(super) fn tidied(mut case: Case) -> Case {
         }
         case = without(&case, &gone);
     }
+}
+
+/// The case without a function that nothing calls.
+pub(super) fn without_function(case: &Case, id: usize) -> Case {
+    without(case, &[(Table::Functions, id as u32)])
 }
 
 pub(super) fn drop_unused(case: &Case, site: usize) -> Option<Vec<Case>> {
@@ -367,6 +376,7 @@ pub(super) fn renamed(case: &Case) -> Case {
     const STATES: &[&str] = &["s", "t", "u"];
     const INPUTS: &[&str] = &["go"];
     const PARAMS: &[&str] = &["n", "m"];
+    const FUNCTIONS: &[&str] = &["p", "q", "r"];
     const VIEWS: &[&str] = &["v", "w"];
     const COUNTERS: &[&str] = &["i", "j", "k"];
     const ITEMS: &[&str] = &["e", "f", "g"];
@@ -402,6 +412,7 @@ pub(super) fn renamed(case: &Case) -> Case {
             input.name = next(INPUTS);
             input.params.iter_mut().for_each(|param| param.name = next(PARAMS));
         }
+        program.functions.iter_mut().for_each(|function| function.name = next(FUNCTIONS));
         program.views.iter_mut().for_each(|view| view.name = next(VIEWS));
         for owner in Owner::all(program) {
             for (id, local) in locals(program, owner).iter_mut().enumerate() {

@@ -5,6 +5,7 @@
 //! A detour alone may make the case larger, and is undone unless it ends smaller than it began.
 //! The search is deterministic, and its budget counts candidates, never seconds.
 
+mod calls;
 mod code;
 mod data;
 mod declarations;
@@ -37,7 +38,7 @@ const ROUNDS_PER_CHARGE: u64 = 4000;
 type Pass = fn(&Case, usize) -> Option<Vec<Case>>;
 
 /// Those that remove the most for the fewest candidates come first.
-const PASSES: [Pass; 17] = [
+const PASSES: [Pass; 19] = [
     data::scale_down,
     data::drop_events,
     declarations::drop_view,
@@ -45,6 +46,8 @@ const PASSES: [Pass; 17] = [
     code::drop_statements,
     data::shrink_lanes,
     code::simplify_statement,
+    calls::inline_function,
+    calls::drop_parameter,
     code::observe_directly,
     repeats::simplify_copies,
     code::simplify_expression,

@@ -5,7 +5,9 @@
 
 use std::collections::HashSet;
 
-use lockstep_syntax::{Expr, ExprKind, ListRef, Program, Scope, Stmt, StmtKind, Var, deep};
+use lockstep_syntax::{
+    Expr, ExprKind, FunctionId, ListRef, Program, Scope, Stmt, StmtKind, Var, deep,
+};
 
 use crate::case::Named;
 use crate::tree::{self, Owner};
@@ -16,11 +18,13 @@ type Storage = (Option<Owner>, Var);
 struct Slice<'a> {
     program: &'a Program,
     live: HashSet<Storage>,
+    /// The functions whose reads are live already.
+    called: HashSet<FunctionId>,
 }
 
 /// The program with only the `wanted` views, and the statements that they and the `wanted` states need.
 pub(super) fn slice(program: &Program, wanted: impl Fn(Named) -> bool) -> Program {
-    let mut slice = Slice { program, live: HashSet::new() };
+    let mut slice = Slice { program, live: HashSet::new(), called: HashSet::new() };
     for named in Named::all(program).filter(|&named| wanted(named)) {
         match named {
             Named::State(id) => slice.live.extend([(None, Var::State(id))]),
@@ -77,15 +81,17 @@ fn breaks(stmt: &Stmt) -> bool {
 
 impl Slice<'_> {
     fn read(&mut self, owner: Owner, expr: &Expr) {
-        self.live.extend(tree::descendants(expr).into_iter().filter_map(|expr| match &expr.kind {
-            ExprKind::Var(var) => Some(of_var(owner, *var)),
-            ExprKind::Index(list, _)
-            | ExprKind::Has(list, _)
-            | ExprKind::Count(list)
-            | ExprKind::End(list, _) => of_list(owner, *list),
-            ExprKind::Fold(walk, _) => of_list(owner, walk.list),
-            _ => None,
-        }));
+        for part in tree::descendants(expr) {
+            self.live.extend(tree::list_named_by(part).and_then(|list| of_list(owner, list)));
+            match part.kind {
+                ExprKind::Var(var) => self.live.extend([of_var(owner, var)]),
+                ExprKind::Call(id, _) if self.called.insert(id) => {
+                    let body = &self.program.functions[id.index()].value;
+                    deep(|| self.read(Owner::Function(id.index()), body));
+                }
+                _ => {}
+            }
+        }
     }
 
     fn matters(&self, owner: Owner, stmt: &Stmt) -> bool {

@@ -47,6 +47,11 @@ pub(crate) fn index(list: ListRef, key: Expr) -> Expr {
     node(ExprKind::Index(list, Box::new(key)))
 }
 
+/// `list[item]`
+pub(crate) fn item_index(item: Expr) -> Expr {
+    node(ExprKind::ItemIndex(Box::new(item)))
+}
+
 /// `list.has(key)`
 pub(crate) fn has(list: ListRef, key: Expr) -> Expr {
     node(ExprKind::Has(list, Box::new(key)))

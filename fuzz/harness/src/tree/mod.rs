@@ -3,21 +3,24 @@
 //! The mutator and the minimiser both make their edits with these.
 
 pub(crate) mod build;
+mod calls;
 mod names;
 
 use lockstep_syntax::{
-    Block, Expr, ExprKind, Handler, ListRef, Local, LocalId, LocalKind, Program, Scope, StateId,
-    StateKind, Stmt, StmtKind, Type, Unary, Value, Var, deep,
+    Block, Expr, ExprKind, FunctionId, Handler, ListRef, Local, LocalId, LocalKind, Program, Scope,
+    StateId, StateKind, Stmt, StmtKind, Type, Unary, Value, Var, deep,
 };
 
+pub(crate) use self::calls::{inlined, local_of, outlined};
 pub(crate) use self::names::*;
 use crate::case::Case;
 
-/// The handler or view that a node is in.
+/// The handler, view or function that a node is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Owner {
     Handler(usize),
     View(usize),
+    Function(usize),
 }
 
 /// A statement and its surroundings.
@@ -34,13 +37,15 @@ pub(crate) struct StmtSite<'a> {
 pub(crate) struct ExprSite<'a> {
     pub owner: Owner,
     pub expr: &'a Expr,
-    /// The statement whose own expressions hold it, unless it is in a view.
+    /// The statement whose own expressions hold it, if it is in a handler.
     pub home: Option<StmtSite<'a>>,
 }
 
 impl Owner {
     pub fn all(program: &Program) -> impl Iterator<Item = Self> + use<> {
-        (0..program.inputs.len()).map(Self::Handler).chain((0..program.views.len()).map(Self::View))
+        let handlers = (0..program.inputs.len()).map(Self::Handler);
+        let views = (0..program.views.len()).map(Self::View);
+        handlers.chain(views).chain((0..program.functions.len()).map(Self::Function))
     }
 
     pub fn scope(self, program: &Program) -> Scope<'_> {
@@ -51,6 +56,7 @@ impl Owner {
                 Scope { program, params: &input.params, locals }
             }
             Self::View(view) => Scope { program, params: &[], locals: &program.views[view].locals },
+            Self::Function(id) => Scope::of_function(program, FunctionId(id as u32)),
         }
     }
 }
@@ -62,6 +68,7 @@ pub(crate) fn handler(program: &mut Program, input: usize) -> &mut Handler {
 pub(crate) fn locals(program: &mut Program, owner: Owner) -> &mut [Local] {
     match owner {
         Owner::View(view) => &mut program.views[view].locals,
+        Owner::Function(id) => &mut program.functions[id].locals,
         Owner::Handler(input) => {
             program.inputs[input].handler.as_mut().map_or(&mut [], |handler| &mut handler.locals)
         }
@@ -100,6 +107,17 @@ pub(crate) fn descendants(expr: &Expr) -> Vec<&Expr> {
     found
 }
 
+/// Whether two expressions are written the same.
+pub(crate) fn is_same(a: &Expr, b: &Expr) -> bool {
+    fn without_spans(expr: &mut Expr) {
+        expr.span = Default::default();
+        expr.children_mut().for_each(|child| deep(|| without_spans(child)));
+    }
+    let mut both = [a.clone(), b.clone()];
+    both.iter_mut().for_each(without_spans);
+    both[0] == both[1]
+}
+
 /// Every expression, each before those inside it.
 pub(crate) fn exprs(program: &Program) -> Vec<ExprSite<'_>> {
     let in_views = program
@@ -107,13 +125,15 @@ pub(crate) fn exprs(program: &Program) -> Vec<ExprSite<'_>> {
         .iter()
         .enumerate()
         .map(|(view, declared)| (Owner::View(view), &declared.value, None));
+    let functions = program.functions.iter().enumerate();
+    let in_functions = functions.map(|(id, declared)| (Owner::Function(id), &declared.value, None));
     let in_handlers = stmts(program).into_iter().flat_map(|site| {
         site.stmt.exprs().map(move |expr| (Owner::Handler(site.input), expr, Some(site)))
     });
     let sites = |(owner, root, home)| {
         descendants(root).into_iter().map(move |expr| ExprSite { owner, expr, home })
     };
-    in_handlers.chain(in_views).flat_map(sites).collect()
+    in_handlers.chain(in_views).chain(in_functions).flat_map(sites).collect()
 }
 
 /// Edits every block of a handler, each after those inside it.
@@ -139,6 +159,7 @@ pub(crate) fn edit_exprs(program: &mut Program, owner: Owner, mut edit: impl FnM
     }
     match owner {
         Owner::View(view) => visit(&mut program.views[view].value, &mut edit),
+        Owner::Function(id) => visit(&mut program.functions[id].value, &mut edit),
         Owner::Handler(input) => {
             edit_stmts(program, input, |stmt| {
                 stmt.exprs_mut().for_each(|expr| visit(expr, &mut edit))

@@ -14,6 +14,7 @@ pub(crate) fn new_name(program: &Program, prefix: &str) -> String {
         .chain(program.records.iter().map(|record| &record.name))
         .chain(program.states.iter().map(|state| &state.name))
         .chain(program.inputs.iter().map(|input| &input.name))
+        .chain(program.functions.iter().map(|function| &function.name))
         .chain(program.views.iter().map(|view| &view.name));
     let serials = names.filter_map(|name| name.strip_prefix(prefix)?.parse::<u32>().ok());
     format!("{prefix}{}", serials.max().map_or(0, |serial| u64::from(serial) + 1))
@@ -26,8 +27,16 @@ pub(crate) fn new_state(program: &mut Program, kind: StateKind) -> StateId {
 
 /// Declares a local of a handler. The caller writes its `let` or its loop.
 pub(crate) fn new_local(program: &mut Program, input: usize, ty: Type) -> LocalId {
-    let declared = Local { name: new_name(program, "held"), kind: LocalKind::Value(ty) };
-    let locals = &mut handler(program, input).locals;
+    new_local_of(program, Owner::Handler(input), LocalKind::Value(ty))
+}
+
+pub(crate) fn new_local_of(program: &mut Program, owner: Owner, kind: LocalKind) -> LocalId {
+    let declared = Local { name: new_name(program, "held"), kind };
+    let locals = match owner {
+        Owner::Handler(input) => &mut handler(program, input).locals,
+        Owner::View(view) => &mut program.views[view].locals,
+        Owner::Function(id) => &mut program.functions[id].locals,
+    };
     locals.push(declared);
     LocalId(locals.len() as u32 - 1)
 }

@@ -32,7 +32,7 @@ use crate::tree::{self, StmtSite};
 /// A named edit and its weight. The edit gives `None` where it does not apply.
 type Edit = (&'static str, u32, fn(&mut Site) -> Option<()>);
 
-const EDITS: [Edit; 16] = [
+const EDITS: [Edit; 17] = [
     ("write-beside", 18, touch::write_beside),
     ("read-beside", 14, touch::read_beside),
     ("grow-beside", 3, touch::grow_beside),
@@ -47,6 +47,7 @@ const EDITS: [Edit; 16] = [
     ("splice", 3, control::splice),
     ("graft", 7, values::graft),
     ("vary", 6, values::vary_in_place),
+    ("outline", 4, values::outline),
     ("other-data", 2, values::other_data),
     ("respell", 4, respell),
 ];

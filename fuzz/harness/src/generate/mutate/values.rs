@@ -58,9 +58,29 @@ pub(super) fn graft(site: &mut Site) -> Option<()> {
             let (a, b) = site.choices.either_way(part.clone(), other);
             binary(op, a, b)
         }
+        Type::Item(_) if site.choices.chance(25) => item_index(part.clone()),
         Type::Item(_) => site.near(part.clone())?,
     };
     site.replace_expr(part, &new);
+    Some(())
+}
+
+/// Moves a part of the statement into a function. It may be called twice, with one argument changed.
+pub(super) fn outline(site: &mut Site) -> Option<()> {
+    let parts = site.own_exprs().into_iter().filter(|part| part.children().next().is_some());
+    let part = site.choices.any_of(parts)?;
+    let is_passed = &mut |_: &Expr| site.choices.chance(30);
+    let mut call = tree::outlined(&mut site.new.program, site.scope, part, is_passed)?;
+    if site.choices.chance(40) {
+        let mut again = call.clone();
+        if let Some(argument) = site.choices.any_of(again.children_mut()) {
+            let is_nested = site.scope.type_of(part) == Type::Number && site.choices.chance(30);
+            *argument = if is_nested { call.clone() } else { site.value() };
+        }
+        let ops = if site.scope.type_of(part) == Type::Bool { &[And, Or] } else { SIBLINGS[0] };
+        call = binary(site.choices.one_of(ops), call, again);
+    }
+    site.replace_expr(part, &call);
     Some(())
 }
 

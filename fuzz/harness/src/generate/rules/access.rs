@@ -8,7 +8,8 @@ use super::lists::{Item, ListId, Stock, Usage};
 use super::ranged::{Num, Range, select};
 use super::scope::Holds;
 use super::swarm::{Rule, always, sometimes};
-use crate::tree::build::{binary, node};
+use crate::generate::Feature;
+use crate::tree::build::{binary, item_index, node};
 
 /// Ways to go through slots, before they are fitted to a list.
 static SLOTS: [Rule<(), Num>; 9] = [
@@ -127,7 +128,9 @@ impl Generator<'_> {
     pub fn item_in_scope(&mut self) -> Option<Item> {
         let name = self.pick(|name| matches!(name.holds, Holds::Item(_)) && name.is_settled())?;
         let Holds::Item(list) = self.read(name).holds else { return None };
-        Some(self.maybe_stepped(Item { expr: name.expr(), list }))
+        let is_indexed = self.choices.chance(4) && self.features.has(Feature::ItemIndex);
+        let expr = if is_indexed { item_index(name.expr()) } else { name.expr() };
+        Some(self.maybe_stepped(Item { expr, list }))
     }
 
     /// A field of the given type that the current statement does not store into.

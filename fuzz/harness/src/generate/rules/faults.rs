@@ -6,6 +6,7 @@ use lockstep_syntax::{Direction, Expr, StmtKind};
 use super::Generator;
 use super::ranged::{Num, Range, select};
 use super::scope::{Frame, Holds, Role};
+use crate::generate::Feature;
 use crate::tree::build::not;
 
 /// A counter, and the value of it at which something is to fault.
@@ -96,7 +97,7 @@ impl Generator<'_> {
     pub fn faulting(&mut self, trigger: Trigger) -> Num {
         let gap = trigger.0.clone() - trigger.1.clone();
         let switch = |bad: f64, good: f64| select(fires(trigger), bad, good);
-        let made = match self.choices.below(8) {
+        let made = match self.choices.below(9) {
             0 => Some(self.number(0) % gap.clone()),
             1 => Some((switch(1e308, 1.0) * 10).op(Min, 5)),
             2 => Some(Num::from(1) / (switch(1e308, 1.0) + switch(1e308, 2.0))),
@@ -110,6 +111,7 @@ impl Generator<'_> {
             6 => self
                 .item_in_scope()
                 .map(|item| item.step(Direction::On, switch(0.5, 1.0)).position(9)),
+            7 if self.features.has(Feature::Sqrt) => Some(switch(-5e-324, 4.0).sqrt()),
             _ => None,
         };
         made.unwrap_or_else(|| self.number(0) / gap)

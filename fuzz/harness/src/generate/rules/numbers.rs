@@ -22,7 +22,7 @@ static LEAVES: [Rule<(), Num>; 9] = [
     sometimes("repeat", 3, repeat),
 ];
 
-static OPERATIONS: [Rule<u32, Num>; 20] = [
+static OPERATIONS: [Rule<u32, Num>; 22] = [
     always("add", 5, |g, depth| Some(arithmetic(g, Add, depth))),
     always("subtract", 3, |g, depth| Some(arithmetic(g, Subtract, depth))),
     always("multiply", 4, |g, depth| Some(arithmetic(g, Multiply, depth))),
@@ -36,6 +36,8 @@ static OPERATIONS: [Rule<u32, Num>; 20] = [
     sometimes("floor-remainder", 1, |g, depth| Some(g.number(depth).floor_remainder(g.modulus()))),
     sometimes("clamp", 2, clamp),
     sometimes("size", 2, size),
+    sometimes("abs", 2, |g, depth| Some(g.number(depth).abs())).needing(Feature::Abs),
+    sometimes("sqrt", 1, root).needing(Feature::Sqrt),
     sometimes("choice", 3, |g, depth| {
         Some(select(g.condition(depth), g.number(depth), g.number(depth)))
     }),
@@ -222,6 +224,16 @@ fn clamp(g: &mut Generator, depth: u32) -> Option<Num> {
         value.clamp(b, a)
     } else {
         value.clamp(a.clone(), b.op(Max, a))
+    })
+}
+
+/// A square root, mostly of what cannot be negative, or is not in the rounds that take it.
+fn root(g: &mut Generator, depth: u32) -> Option<Num> {
+    let x = g.number(depth);
+    Some(match g.choices.below(3) {
+        _ if x.range.least >= 0.0 || g.is_reckless() => x.sqrt(),
+        0 => x.op(Max, 0).sqrt(),
+        _ => select(x.clone().is(GreaterEqual, 0), x.sqrt(), g.constant()),
     })
 }
 

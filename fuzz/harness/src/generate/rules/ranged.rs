@@ -117,6 +117,19 @@ impl Num {
         Self::new(ExprKind::Unary(Unary::Floor, Box::new(self.expr)), range)
     }
 
+    pub fn abs(self) -> Self {
+        let least = self.range.least.max(-self.range.most).max(0.0);
+        let range =
+            Range { whole: self.range.whole, ..Range::of(&[least, self.range.magnitude()]) };
+        Self::new(ExprKind::Unary(Unary::Abs, Box::new(self.expr)), range)
+    }
+
+    pub fn sqrt(self) -> Self {
+        let ends = [self.range.least, self.range.most].map(|end| end.max(0.0).sqrt());
+        let range = Range { whole: false, ..Range::of(&ends) };
+        Self::new(ExprKind::Unary(Unary::Sqrt, Box::new(self.expr)), range)
+    }
+
     pub fn clamp(self, least: impl Into<Self>, most: impl Into<Self>) -> Self {
         let (least, most) = (least.into(), most.into());
         let range = self.range.after(Binary::Max, least.range).after(Binary::Min, most.range);
