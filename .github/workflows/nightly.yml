@@ -23,11 +23,38 @@ jobs:
       # The run's id is a fresh seed that all its shards share.
       - run: ci/campaign ${{ matrix.shard }}/4 30m ${{ github.run_id }}
       - uses: actions/upload-artifact@v6
-        if: failure() || cancelled()
+        if: always()
         with:
-          name: findings-${{ matrix.runner }}-${{ matrix.shard }}
+          name: findings-${{ matrix.runner }}-shard-${{ matrix.shard }}
           path: findings/
           if-no-files-found: ignore
+
+  # One report for each kind of machine, with one entry for each bug.
+  report:
+    needs: campaign
+    if: ${{ !cancelled() }}
+    strategy:
+      fail-fast: false
+      matrix:
+        runner: [ubuntu-24.04, ubuntu-24.04-arm]
+    runs-on: ubuntu-24.04
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v5
+      - uses: Swatinem/rust-cache@v2
+      - uses: actions/download-artifact@v7
+        with:
+          pattern: findings-${{ matrix.runner }}-shard-*
+          path: findings
+          merge-multiple: true
+      - run: >-
+          cargo run --release --locked -- merge findings/shard-*.json
+          --junit findings/junit.xml --markdown "$GITHUB_STEP_SUMMARY"
+      - uses: actions/upload-artifact@v6
+        if: always()
+        with:
+          name: night-${{ matrix.runner }}
+          path: findings/
 
   coverage:
     runs-on: ubuntu-24.04

@@ -4,10 +4,11 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use crate::artifact::{Artifact, Target, has_artifact_name, is_case_text};
-use crate::case::{CaseFile, read_file};
-use crate::engine::Subject;
+use crate::case::{CaseFile, Tuning, read_file};
+use crate::engine::{Job, Subject};
 use crate::error::{Error, Result, Source};
 use crate::generate::{CaseId, Recipe, StampedId};
+use crate::oracle::Depth;
 
 macro_rules! fixed_sources {
     ($($name:literal),*) => {
@@ -117,6 +118,13 @@ impl Entry {
             }
         }
         files.iter().map(|file| Self::of_file(file)).collect()
+    }
+
+    /// The job that runs it again: under its own settings, and drawn ones too if it has none.
+    pub fn job(&self, overrides: Tuning) -> Result<Job> {
+        let own = self.file()?.map(|file| file.case.tuning).unwrap_or_default();
+        let depth = if own == Tuning::default() { Depth::Drawn } else { Depth::Own };
+        Ok(Job { subject: self.subject.clone(), overrides, depth })
     }
 
     /// The case, read, if this is one.

@@ -14,13 +14,15 @@ use lockstep_executor::Bug;
 use crate::artifact::source_case;
 use crate::case::{Case, CaseFile, by_name};
 use crate::corpus::{Entry, Kind};
-use crate::engine::{Launcher, Subject};
+use crate::engine::{Engine, Job, Launcher, Subject, Tested};
 use crate::generate::{self, Recipe, Seed};
-use crate::oracle::{self, Finding, Oracle};
+use crate::oracle::{self, Depth, Finding, Oracle};
 use crate::report::Reporter;
 
 /// ClusterFuzzLite drops a crash that takes over 30 s to reproduce, minimising included.
 const MINIMIZE_TIME: Duration = Duration::from_secs(10);
+
+const INPUT: &str = "the fuzzer's input";
 
 static PLANTED: LazyLock<Option<Bug>> = LazyLock::new(|| {
     let name = std::env::var("LOCKSTEP_PLANT").ok()?;
@@ -47,21 +49,38 @@ impl fmt::Debug for Generated {
 
 /// Runs a case every way.
 pub fn differential(case: Case) {
-    let file = CaseFile::of_case("the fuzzer's input".to_owned(), case)
-        .unwrap_or_else(|error| panic!("{error}"));
-    let Some(finding) = Oracle { bug: *PLANTED, ..Oracle::default() }.judge(&file).finding else {
-        return;
-    };
+    let file = CaseFile::of_case(INPUT.to_owned(), case).unwrap_or_else(|error| panic!("{error}"));
+    let oracle = PLANTED.map_or_else(Oracle::default, Oracle::planted);
+    if let Some(finding) = oracle.judge(&file).finding {
+        report(&Launcher::of(Tested::planted(*PLANTED)), "lockstep", &file.case, finding);
+    }
+}
+
+/// The body of a fuzz target for your own engine: the fuzzer's bytes choose a case within its features.
+///
+/// # Panics
+/// On a finding, once the case has been minimised and printed.
+pub fn fuzz(engine: &'static dyn Engine, bytes: &[u8]) {
+    let launcher = Launcher::of(Tested::Linked(engine));
+    let case = Recipe { features: launcher.features, source: None }.of_bytes(bytes);
+    let verdict = launcher.launch().examine(&Job::of_text(case.to_string(), Depth::Own));
+    if let Some(finding) = verdict.unwrap_or_else(|error| panic!("{error}")).finding {
+        report(&launcher, "YOUR-COMMAND", &case, finding);
+    }
+}
+
+/// Prints and saves the minimised case, which `program` can run again, and fails.
+fn report(launcher: &Launcher, program: &str, case: &Case, finding: Finding) -> ! {
     let entry = Entry {
-        name: file.source.name,
+        name: INPUT.to_owned(),
         kind: Kind::Artifact,
-        subject: Subject::Text(file.case.to_string()),
+        subject: Subject::Text(case.to_string()),
     };
     let out = case_folder(std::env::args());
     let reporter = Reporter {
-        launcher: &Launcher::InProcess { bug: *PLANTED },
+        launcher,
         out: out.as_deref(),
-        program: "lockstep",
+        program,
         time: Some(MINIMIZE_TIME),
         progress: &|_| (),
     };

@@ -10,9 +10,12 @@
 //! | [`engine`] | a job | the oracle's verdict, even on a crash or a hang |
 //! | [`campaign`] | many cases | their verdicts, in order |
 //! | [`minimize`] | a finding | a smaller case |
+//! | [`triage`] | a finding | the paths that it needs, and which bug it is |
 //! | [`report`] | a finding | a saved case, and what to read about it |
+//! | [`summary`] | a campaign's reports | its results |
 //!
 //! [`cli`] is the command line on top of them, and [`fuzzing`] the bodies of the fuzz targets.
+//! To put your own engine under test, implement [`Engine`], and call [`main_with`] or [`fuzz`].
 //!
 //! ```
 //! use lockstep_fuzz::{case::CaseFile, generate, oracle::Oracle};
@@ -40,5 +43,15 @@ mod needs;
 pub mod oracle;
 pub mod report;
 mod search;
+pub mod summary;
 mod tree;
+pub mod triage;
 pub mod ways;
+
+pub use lockstep_syntax as syntax;
+
+pub use self::case::CaseFile;
+pub use self::cli::main_with;
+pub use self::engine::{Engine, Outcome};
+pub use self::fuzzing::fuzz;
+pub use self::generate::{Feature, Features};

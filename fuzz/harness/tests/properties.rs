@@ -2,7 +2,7 @@
 
 use lockstep_executor::Bug;
 use lockstep_fuzz::case::{Case, CaseFile, json};
-use lockstep_fuzz::engine::{Job, Launcher};
+use lockstep_fuzz::engine::{Job, Launcher, Tested};
 use lockstep_fuzz::error::Source;
 use lockstep_fuzz::generate::{self, Seed};
 use lockstep_fuzz::minimize::minimize;
@@ -40,7 +40,7 @@ struct Picky {
     examined: u32,
 }
 
-impl engine::Engine for Picky {
+impl engine::Examiner for Picky {
     fn examine(&mut self, job: &Job) -> error::Result<Verdict> {
         self.examined += 1;
         let file = read(job.subject.text().unwrap());
@@ -110,7 +110,7 @@ proptest! {
     fn minimising_is_frugal_and_keeps_the_signature(case in cases()) {
         let mut engine = Picky { examined: 0 };
         let job = Job::of_text(case.to_string(), Depth::Own);
-        let finding = engine::Engine::examine(&mut engine, &job).unwrap().finding;
+        let finding = engine::Examiner::examine(&mut engine, &job).unwrap().finding;
         let Some(finding) = finding.filter(|finding| finding.signature == "remainder") else {
             return Err(TestCaseError::reject("the engine gets it right"));
         };
@@ -123,7 +123,7 @@ proptest! {
 
 #[test]
 fn minimising_is_deterministic() {
-    let mut engine = Launcher::InProcess { bug: Some(Bug::ALL[0]) }.launch();
+    let mut engine = Launcher::of(Tested::planted([Bug::ALL[0]])).launch();
     let mut cases = (0..10_000).map(|index| generate::from_id(&Seed::from(1).case(index)));
     let (case, finding) = cases
         .find_map(|case| {
@@ -140,7 +140,7 @@ fn minimising_is_deterministic() {
 
 #[test]
 fn an_audit_that_comes_last_still_reports() {
-    let oracle = Oracle { bug: Some(Bug::CompareOfAffineIsAffine), ..Oracle::default() };
+    let oracle = Oracle::planted(Bug::CompareOfAffineIsAffine);
     let signature = |case: &Case| Some(oracle.judge(&read(case.to_string())).finding?.signature);
     let mut cases = (0..10_000).map(|index| generate::from_id(&Seed::from(1).case(index)));
     let mut case = cases.find(|case| signature(case).is_some()).expect("the planted bug is found");

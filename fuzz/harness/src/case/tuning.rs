@@ -3,10 +3,10 @@
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
-use lockstep_executor::{Level, MAX_LANES, Select, Settings, Way};
+use lockstep_executor::{Level, MAX_LANES, Paths, Select, Settings, Way};
 use serde::{Deserialize, Serialize};
 
-use super::Switches;
+use super::{Switch, Switches};
 
 /// The settings of a `#> settings` directive.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,6 +47,11 @@ impl LevelChoice {
 }
 
 impl Tuning {
+    /// Settings that only switch these paths off.
+    pub fn with_off(paths: Paths) -> Self {
+        Self { switches: paths.iter().map(Switch::Off).collect(), ..Self::default() }
+    }
+
     /// These settings, and `other`'s where these are open.
     pub fn or(self, other: Self) -> Self {
         Self {

@@ -1,48 +1,58 @@
 //! `lockstep check`: chooses the campaign, reports each new finding at once, and sums up.
 
+use std::ops::ControlFlow;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::process::{Command, Stdio};
+use std::time::{Instant, SystemTime};
 
 use super::args::CheckArgs;
+use super::ledger::Ledger;
 use super::progress::Progress;
-use super::{Status, tell};
-use crate::campaign::{CASES, Campaign, GATE_SEEDS, OnFinding, Origin, Parent, Shard};
+use super::{Status, gate, tell};
+use crate::campaign::{Aim, CASES, Campaign, GATE_SEEDS, Origin, Parent, Shard, Target};
 use crate::case::{Case, Tuning};
 use crate::corpus::{Entry, Kind};
-use crate::engine::Launcher;
+use crate::engine::{Launcher, Tested};
 use crate::error::{Error, Result};
-use crate::generate::forms::Unseen;
-use crate::generate::{Recipe, Seed};
+use crate::generate::{self, Recipe, Seed};
 use crate::interrupt::{self, Again};
-use crate::oracle::{Check, Finding};
-use crate::report::summary::{Group, MarkRule, Summary};
+use crate::oracle::{Skip, Tally};
 use crate::report::{Detail, Report, Reporter, printable};
+use crate::summary::{MarkRule, Summary};
+use crate::triage::Sighting;
 
 /// The folder whose cases the gate runs, where there is one.
 const SAVED_CASES: &str = "seeds";
 
-pub fn check(args: &CheckArgs) -> Result<Status> {
+pub fn check(args: &CheckArgs, own: Tested) -> Result<Status> {
     args.results.begin();
     let (mut summary, start) = (Summary::default(), Instant::now());
-    let ended = panic::catch_unwind(AssertUnwindSafe(|| examine(args, &mut summary)))
+    summary.time.started = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
+    (summary.shard, summary.generator) = (args.shard.unwrap_or_default(), generate::VERSION);
+    summary.commit = args.results.json.then(commit).flatten();
+    let ended = panic::catch_unwind(AssertUnwindSafe(|| examine(args, own, &mut summary)))
         .unwrap_or_else(|_| Err(Error::usage("lockstep itself panicked, which is a bug in it")));
-    summary.elapsed = start.elapsed();
+    summary.time.seconds = start.elapsed().as_secs_f64();
     args.results.conclude(&mut summary, ended)
 }
 
+/// The commit that is checked out here, if this is a work tree of git.
+fn commit() -> Option<String> {
+    let git = Command::new("git").args(["rev-parse", "HEAD"]).stdin(Stdio::null()).output().ok()?;
+    git.status.success().then(|| String::from_utf8_lossy(&git.stdout).trim().to_owned())
+}
+
 /// Runs the campaign. However that ends, `summary` holds what it has found.
-fn examine(args: &CheckArgs, summary: &mut Summary) -> Result<()> {
-    let launcher = args.engine.launcher()?;
-    if matches!(launcher, Launcher::InProcess { .. }) {
+fn examine(args: &CheckArgs, own: Tested, summary: &mut Summary) -> Result<()> {
+    let launcher = args.engine.launcher(&args.recipe, own)?;
+    if launcher.timeout.is_none() {
         interrupt::defer(Again::Ends)?;
     }
-    let campaign = campaign(args)?;
-    (summary.has_marks, summary.has_seeds) = (launcher.is_executor(), !campaign.seeds.is_empty());
-    let mark_rule = mark_rule(args, &campaign, &launcher);
-    if mark_rule != MarkRule::NotTheGate {
-        summary.mark_rule = MarkRule::Skipped("the run ended early or had a finding");
-    }
+    let campaign = campaign(args, &launcher)?;
+    summary.seeds = campaign.seeds.iter().map(Seed::to_string).collect();
+    summary.options = options(args, &campaign, &launcher);
+    summary.mark_rule = mark_rule(args, &campaign, &launcher);
     let progress = Progress::new(campaign.size(), campaign.time);
     let reporter = Reporter {
         launcher: &launcher,
@@ -53,48 +63,44 @@ fn examine(args: &CheckArgs, summary: &mut Summary) -> Result<()> {
     };
     let show =
         |report: &Report| progress.aside(|| args.results.show(report.render(Detail::Batch) + "\n"));
-    campaign.run(&launcher, |origin, verdict| {
-        summary.tally.add(&verdict.tally);
-        progress.advance(summary.tally.cases);
+    let compares = !campaign.ends_at_a_finding || campaign.shard != Shard::WHOLE;
+    let (mut ledger, mut tally) = (Ledger::new(&reporter, &progress, compares), Tally::default());
+    ledger.learn(&args.known, summary)?;
+    let ended = campaign.run(&launcher, |origin, verdict| {
+        tally.add(&verdict.tally);
+        progress.advance(tally.cases);
         summary.warnings.extend(verdict.warning.map(|text| format!("{}: {text}", origin.name())));
-        let groups = summary.sources.entry(origin.source()).or_default();
-        let Some(finding) = verdict.finding else {
-            if let Origin::File(entry @ Entry { kind: Kind::Artifact, .. }) = origin {
-                summary.not_reproduced.push(entry.name.clone());
+        match verdict.skip {
+            Some(Skip::Unsupported) => summary.unsupported += 1,
+            Some(Skip::Uses(feature)) => *summary.skipped.entry(feature).or_default() += 1,
+            None => {
+                summary.sources.insert(origin.source());
+                if let Some(finding) = &verdict.finding {
+                    let sighting =
+                        Sighting { job: &campaign.job(origin), finding, tally: &verdict.tally };
+                    ledger.enter(summary, origin, &sighting)?.iter().try_for_each(show)?;
+                } else if let Origin::File(entry @ Entry { kind: Kind::Artifact, .. }) = origin {
+                    summary.not_reproduced.push(entry.name.clone());
+                }
             }
-            return Ok(());
-        };
-        // Two files that fail their own `expect`s have two things to mend, however alike they look.
-        let is_same = |group: &Group| {
-            finding.check != Check::Expect && group.report.finding.signature == finding.signature
-        };
-        let entry = origin.entry();
-        if let Some(group) = summary.groups.iter().position(is_same) {
-            summary.groups[group].others.push(entry.name);
-            groups.extend((!groups.contains(&group)).then_some(group));
-            return Ok(());
         }
-        progress.aside(|| tell(printable(&format!("{}: {}\n", entry.name, finding.signature))));
-        // The finding is on record before anything more can go wrong.
-        let (group, text) = (summary.groups.len(), entry.subject.text().unwrap_or_default());
-        let report = Report::of(entry.name.clone(), finding.clone(), text);
-        summary.groups.push(Group { report, others: Vec::new() });
-        groups.push(group);
-        summary.groups[group].report = reporter.investigate(&entry, finding)?;
-        show(&summary.groups[group].report)
-    })?;
-    if mark_rule != MarkRule::Applied || summary.groups.is_empty() {
-        summary.mark_rule = mark_rule;
+        let goes_on = args.keep_going || summary.findings.is_empty();
+        Ok(if goes_on { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
+    });
+    summary.count(&tally, launcher.is_executor());
+    ended?;
+    if summary.cases > 0 && summary.sources.is_empty() {
+        let why = match summary.skipped.keys().next() {
+            Some(feature) if summary.unsupported == 0 => {
+                format!("they use `{feature}`; see `--with` and `--without`")
+            }
+            _ => {
+                "the engine supported none of them; `--without` leaves out what it lacks".to_owned()
+            }
+        };
+        return Err(Error::usage(format!("no case was checked: {why}")));
     }
-    if summary.mark_rule == MarkRule::Applied {
-        let missed = summary.missed_marks().into_iter().map(str::to_owned).collect();
-        let lack = "no case took these paths of the executor";
-        require(summary, "marks", "reached", lack, missed).map_or(Ok(()), show)?;
-        let lack = "no seed's cases have these forms of the syntax tree";
-        require(summary, "forms", "generated", lack, missed_forms(&campaign))
-            .map_or(Ok(()), show)?;
-    }
-    Ok(())
+    gate::apply_rules(summary).iter().try_for_each(show)
 }
 
 /// The cases at each of `paths`, which must have some.
@@ -127,16 +133,34 @@ fn parents(paths: &[PathBuf], recipe: Recipe) -> Result<Vec<Parent>> {
     Ok(parents)
 }
 
-fn campaign(args: &CheckArgs) -> Result<Campaign> {
+fn aims(targets: &[Target], recipe: Recipe, seed: &Seed, launcher: &Launcher) -> Result<Vec<Aim>> {
+    let mut examiner = launcher.launch();
+    let aim = |&target: &Target| {
+        let obstacle = match target {
+            Target::Mark(_) if !launcher.is_executor() => "only the executor has paths",
+            Target::Mark(mark) if mark.path().is_some_and(|it| launcher.off().contains(it)) => {
+                "it is off"
+            }
+            Target::Feature(feature) if !recipe.features.has(feature) => {
+                "cases may not use it; see `--with` and `--without`"
+            }
+            _ => return Aim::take(target, recipe, seed, &mut *examiner),
+        };
+        Err(Error::usage(format!("cannot aim at `{}`: {obstacle}", target.name())))
+    };
+    targets.iter().map(aim).collect()
+}
+
+fn campaign(args: &CheckArgs, launcher: &Launcher) -> Result<Campaign> {
     let (mut files, mut seeds) = (entries(&args.paths)?, args.seeds.clone());
-    let recipe = args.recipe.recipe();
+    let recipe = args.recipe.recipe(launcher);
     if args.is_gate() {
         files.extend(Entry::fixed_sources());
         if Path::new(SAVED_CASES).is_dir() {
             files.extend(Entry::all_at(Path::new(SAVED_CASES))?);
         }
         seeds.extend(GATE_SEEDS.map(Into::into));
-    } else if seeds.is_empty() && !args.mutate.is_empty() {
+    } else if seeds.is_empty() && !(args.mutate.is_empty() && args.aim.is_empty()) {
         seeds.push(GATE_SEEDS[0].into());
     }
     if seeds.is_empty() && (args.cases.is_some() || args.time.is_some() || recipe.source.is_some())
@@ -145,68 +169,59 @@ fn campaign(args: &CheckArgs) -> Result<Campaign> {
             "`--cases`, `--time` and `--source` are about generated cases: give a `--seed` with the paths",
         ));
     }
+    let overrides = args.engine.settings.tuning()?;
     Ok(Campaign {
         files,
         sweeps: args.is_gate()
             && args.cases.is_none()
             && args.time.is_none()
             && recipe.source.is_none(),
+        aims: seeds
+            .first()
+            .map_or(Ok(Vec::new()), |seed| aims(&args.aim, recipe, seed, launcher))?,
         seeds,
         recipe,
         parents: parents(&args.mutate, recipe)?,
         cases: args.cases.or(args.time.is_none().then_some(CASES)),
         time: args.time,
-        shard: args.shard.unwrap_or(Shard::WHOLE),
+        shard: args.shard.unwrap_or_default(),
         jobs: args.jobs.count(),
-        overrides: args.engine.settings.tuning()?,
-        on_finding: if args.keep_going { OnFinding::KeepGoing } else { OnFinding::Stop },
+        overrides,
+        ends_at_a_finding: !args.keep_going && args.known.is_empty(),
     })
+}
+
+/// What shards must have in common, besides their seeds, to be parts of one campaign.
+fn options(args: &CheckArgs, campaign: &Campaign, launcher: &Launcher) -> Vec<String> {
+    let paths = |option: &str, paths: &[PathBuf]| {
+        paths.iter().map(|path| format!("{option}{}", path.display())).collect::<Vec<_>>()
+    };
+    let mut options = [paths("", &args.paths), paths("--mutate ", &args.mutate)].concat();
+    options.extend(args.aim.iter().map(|target| format!("--aim {}", target.name())));
+    options.extend(campaign.cases.map(|cases| format!("--cases {cases}")));
+    options
+        .extend(campaign.time.map(|time| format!("--time {}", humantime::format_duration(time))));
+    options
+        .extend(campaign.recipe.source.map(|source| format!("--source {}", <&str>::from(source))));
+    options
+        .extend(campaign.overrides.to_string().split_terminator(' ').map(|it| format!("--{it}")));
+    let untimed = Launcher { timeout: None, ..launcher.clone() };
+    options.extend(untimed.options().chunks(2).map(|option| option.join(" ")));
+    options
 }
 
 /// Every mark must be reached only if every case of the gate runs, as drawn.
 fn mark_rule(args: &CheckArgs, campaign: &Campaign, launcher: &Launcher) -> MarkRule {
-    if !args.is_gate() || !launcher.is_executor() {
-        MarkRule::NotTheGate
-    } else if campaign.shard != Shard::WHOLE {
-        MarkRule::Skipped("this is one shard")
+    let why = if !args.is_gate() || !launcher.is_executor() {
+        return MarkRule::NotTheGate;
     } else if args.time.is_some() || campaign.cases < Some(CASES) {
-        MarkRule::Skipped("`--cases` or `--time` chose the cases")
+        "`--cases` or `--time` chose the cases"
     } else if campaign.recipe != Recipe::default() {
-        MarkRule::Skipped("the cases were not the usual mix")
-    } else if campaign.overrides != Tuning::default() {
-        MarkRule::Skipped("the settings were given, and not drawn")
+        "the cases were not the usual mix"
+    } else if campaign.overrides != Tuning::default() || !launcher.off().is_empty() {
+        "the settings were given, and not drawn"
     } else {
-        MarkRule::Applied
-    }
-}
-
-/// The forms of the syntax tree that none of the seeds' cases has. A few hundred cases have them all.
-fn missed_forms(campaign: &Campaign) -> Vec<String> {
-    let mut unseen = Unseen::default();
-    let ids = (0..CASES).flat_map(|index| campaign.seeds.iter().map(move |seed| seed.case(index)));
-    for id in ids {
-        unseen.see(&campaign.recipe.draft(&id).case.program);
-        if unseen.is_empty() {
-            break;
-        }
-    }
-    unseen.names()
-}
-
-/// One of the gate's rules on its cases as a whole. It adds a finding if any of `things` were `missed`.
-fn require<'a>(
-    summary: &'a mut Summary,
-    things: &str,
-    done: &str,
-    lack: &str,
-    missed: Vec<String>,
-) -> Option<&'a Report> {
-    let groups = summary.sources.entry(things.to_owned()).or_default();
-    missed.first()?;
-    let message = format!("{lack}, so nothing checks them:\n  {}", missed.join("\n  "));
-    let finding = Finding::new(Check::Expect, format!("gate: {things} not {done}"), message);
-    groups.push(summary.groups.len());
-    let report = Report::of("the gate".to_owned(), finding, String::new());
-    summary.groups.push(Group { report, others: Vec::new() });
-    summary.groups.last().map(|group| &group.report)
+        return if campaign.shard == Shard::WHOLE { MarkRule::Due } else { MarkRule::Deferred };
+    };
+    MarkRule::Skipped(why.to_owned())
 }

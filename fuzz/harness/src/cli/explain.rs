@@ -8,7 +8,7 @@ use lockstep_executor::{Loaded, Verdict};
 use super::say;
 use crate::case::CaseFile;
 use crate::error::Result;
-use crate::report::summary::counted;
+use crate::report::counted;
 
 pub fn explain(path: &Path) -> Result<()> {
     let CaseFile { source, case, .. } = CaseFile::open(path)?;

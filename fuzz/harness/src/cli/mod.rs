@@ -3,6 +3,11 @@
 mod args;
 mod check;
 mod explain;
+mod gate;
+mod generate;
+mod ledger;
+mod list;
+mod merge;
 mod one_case;
 mod progress;
 mod results;
@@ -16,7 +21,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 
 use self::args::{Cli, Command};
-use crate::engine::{Tested, serve};
+use crate::engine::{Engine, Tested, serve};
 use crate::error::{Error, Result};
 
 /// How a command that ran to its end came out.
@@ -28,12 +33,24 @@ enum Status {
 
 /// Runs the command line: 0 if all agreed, 1 on a finding, 2 on bad usage or input.
 pub fn main() -> ExitCode {
+    command(Tested::planted([]))
+}
+
+/// The whole `lockstep` command, with your engine under test in place of the executor.
+pub fn main_with(engine: &'static dyn Engine) -> ExitCode {
+    command(Tested::Linked(engine))
+}
+
+/// `own` is under test unless the options name another engine.
+fn command(own: Tested) -> ExitCode {
     let done = |result: Result<()>| result.map(|()| Status::Agreed);
     let result = match Cli::parse().command {
-        Command::Check(args) => check::check(&args),
-        Command::Repro(args) => one_case::repro(&args),
-        Command::Minimize(args) => one_case::minimize(&args),
-        Command::Gen { id, recipe } => done(one_case::generate(&id, recipe.recipe())),
+        Command::Check(args) => check::check(&args, own),
+        Command::Repro(args) => one_case::repro(&args, own),
+        Command::Minimize(args) => one_case::minimize(&args, own),
+        Command::Merge(args) => merge::merge(&args),
+        Command::Gen(args) => done(generate::generate(&args, own)),
+        Command::List { what } => done(list::list(what)),
         Command::Run(args) => run::run(&args),
         Command::Explain { file } => done(explain::explain(&file)),
         Command::Selftest(args) => selftest::selftest(&args),
@@ -42,8 +59,9 @@ pub fn main() -> ExitCode {
             clap_complete::generate(shell, &mut Cli::command(), "lockstep", &mut script);
             done(say(String::from_utf8_lossy(&script)))
         }
-        Command::Worker { bug, engine } if engine.is_empty() => done(serve(&Tested::Executor(bug))),
-        Command::Worker { engine, .. } => done(serve(&Tested::Command(engine))),
+        Command::Worker { recipe, engine } => {
+            done(engine.launcher(&recipe, own).and_then(|it| serve(&it)))
+        }
     };
     ExitCode::from(match result {
         Ok(Status::Agreed) | Err(Error::ClosedPipe) => 0,

@@ -1,18 +1,17 @@
-//! `lockstep gen`, `repro` and `minimize`: one case, made or examined again.
+//! `lockstep repro` and `minimize`: one case, examined again.
 
 use std::path::Path;
 
-use super::args::{EngineArgs, MinimizeArgs, ReproArgs, lacks};
+use super::args::{EngineArgs, MinimizeArgs, RecipeArgs, ReproArgs, lacks};
 use super::progress::Progress;
 use super::{Status, say, tell};
-use crate::case::{LevelChoice, Tuning};
+use crate::case::LevelChoice;
 use crate::corpus::{Entry, Kind};
-use crate::engine::{Job, Launcher, confirm};
+use crate::engine::{Job, Launcher, Tested, confirm};
 use crate::error::{Error, Result};
-use crate::generate::{Draft, Recipe, StampedId};
-use crate::oracle::{Check, Depth, Finding};
-use crate::report::summary::counted;
-use crate::report::{Detail, Report, Reporter, printable};
+use crate::oracle::{Check, Depth, Finding, Skip};
+use crate::report::{Detail, Report, Reporter, counted, printable};
+use crate::triage::blame;
 
 /// A case that fails.
 struct Failure {
@@ -22,18 +21,28 @@ struct Failure {
 }
 
 /// Examines the case, and says so if it passes.
-fn examine(case: &Path, recipe: Recipe, args: &EngineArgs) -> Result<Option<Failure>> {
-    let (entry, overrides) = (Entry::of_argument(case, recipe)?, args.settings.tuning()?);
-    let launcher = args.launcher()?;
+fn examine(
+    case: &Path,
+    recipe: &RecipeArgs,
+    args: &EngineArgs,
+    own: Tested,
+) -> Result<Option<Failure>> {
+    let (launcher, overrides) = (args.launcher(recipe, own)?, args.settings.tuning()?);
+    let entry = Entry::of_argument(case, recipe.recipe(&launcher))?;
     let own = entry.file()?.map(|file| file.case.tuning).unwrap_or_default();
-    let depth = if own == Tuning::default() { Depth::Drawn } else { Depth::Own };
-    let (mut engine, job) =
-        (launcher.launch(), Job { subject: entry.subject.clone(), overrides, depth });
+    let (mut engine, job) = (launcher.launch(), entry.job(overrides)?);
     let verdict = engine.examine(&job).and_then(|first| confirm(&mut *engine, &job, first));
     let verdict = verdict.map_err(|error| error.in_case(&entry.name))?;
     verdict.warning.iter().for_each(|warning| tell(format_args!("warning: {warning}\n")));
     if let Some(finding) = verdict.finding {
         return Ok(Some(Failure { entry, launcher, finding }));
+    }
+    if let Some(skip) = verdict.skip {
+        let why = match skip {
+            Skip::Unsupported => "the engine does not support it".to_owned(),
+            Skip::Uses(feature) => format!("it uses `{feature}`; see `--with` and `--without`"),
+        };
+        return Err(Error::Unjudged(why).in_case(&entry.name));
     }
     let read_as = if entry.kind == Kind::Artifact { ", read as a fuzzer's artifact," } else { "" };
     let (name, rounds) = (printable(&entry.name) + read_as, counted(verdict.tally.rounds, "round"));
@@ -59,30 +68,29 @@ fn examine(case: &Path, recipe: Recipe, args: &EngineArgs) -> Result<Option<Fail
     Ok(None)
 }
 
-pub fn generate(stamped: &StampedId, recipe: Recipe) -> Result<()> {
-    let Draft { case, steps } = recipe.draft(&stamped.id);
-    stamped.confirm(&case).map_err(Error::usage)?;
-    say(format_args!(
-        "# Case {}\n# Made by: {}\n{case}",
-        stamped.id.stamped(&case),
-        steps.join(", ")
-    ))
-}
-
-pub fn repro(args: &ReproArgs) -> Result<Status> {
+pub fn repro(args: &ReproArgs, own: Tested) -> Result<Status> {
+    if args.trace && matches!(own, Tested::Linked(_)) {
+        return Err(Error::usage("`--trace` is about lockstep's executor, not this engine"));
+    }
     let Some(Failure { entry, launcher, mut finding }) =
-        examine(&args.case, args.recipe.recipe(), &args.engine)?
+        examine(&args.case, &args.recipe, &args.engine, own)?
     else {
         return Ok(Status::Agreed);
     };
     let text = entry.subject.text().unwrap_or_default();
-    if launcher.is_executor()
-        && matches!(finding.check, Check::Results | Check::Audit | Check::Panic)
-    {
-        let job =
-            Job { subject: entry.subject, overrides: finding.tuning, depth: Depth::Diagnosed };
-        let diagnosed = launcher.launch().examine(&job);
-        finding = diagnosed.ok().and_then(|verdict| verdict.finding).unwrap_or(finding);
+    if launcher.is_executor() {
+        let mut examiner = launcher.launch();
+        let job = Job { subject: entry.subject, overrides: finding.tuning, depth: Depth::Own };
+        let mut comes_back = true;
+        if matches!(finding.check, Check::Results | Check::Audit | Check::Panic) {
+            let diagnosed = examiner.examine(&Job { depth: Depth::Diagnosed, ..job.clone() });
+            let diagnosed = diagnosed.ok().and_then(|verdict| verdict.finding);
+            comes_back = diagnosed.is_some();
+            finding = diagnosed.unwrap_or(finding);
+        }
+        if comes_back {
+            finding.needs = blame(&mut *examiner, &job, &finding).unwrap_or_default();
+        }
     }
     let mut report = Report::of(entry.name, finding, text);
     if args.trace && report.finding.batch.is_none() {
@@ -92,9 +100,9 @@ pub fn repro(args: &ReproArgs) -> Result<Status> {
     Ok(Status::Finding)
 }
 
-pub fn minimize(args: &MinimizeArgs) -> Result<Status> {
+pub fn minimize(args: &MinimizeArgs, own: Tested) -> Result<Status> {
     let Some(Failure { entry, launcher, finding }) =
-        examine(&args.case, args.recipe.recipe(), &args.engine)?
+        examine(&args.case, &args.recipe, &args.engine, own)?
     else {
         return Ok(Status::Agreed);
     };

@@ -8,7 +8,7 @@ use super::args::ResultArgs;
 use super::{Status, say, tell};
 use crate::error::{Error, Result};
 use crate::report::files;
-use crate::report::summary::{End, Summary};
+use crate::summary::Summary;
 
 /// Renders a summary for one of the files.
 type Format = fn(&Summary) -> String;
@@ -23,7 +23,7 @@ impl ResultArgs {
     /// Writes files which say that the run has not ended. Even SIGKILL then leaves no earlier pass
     /// in their place.
     pub fn begin(&self) {
-        let summary = Summary { end: End::Running, ..Summary::default() };
+        let summary = Summary::default();
         for (path, format) in self.files().filter(|(path, _)| files::is_replaceable(path)) {
             // A file that cannot be written is reported at the end.
             let _ = files::replace(path, &format(&summary));
@@ -41,15 +41,15 @@ impl ResultArgs {
 
     /// Writes the results of a campaign that has `ended` in this way.
     pub fn conclude(&self, summary: &mut Summary, ended: Result<()>) -> Result<Status> {
-        summary.end = End::of(&ended);
+        summary.end(&ended);
         let mut outcomes = vec![ended];
-        if summary.tally.cases > 0 || !matches!(summary.end, End::Failed(_)) {
+        if !summary.is_stillborn() {
             outcomes.push(self.show(summary.text()));
         }
         outcomes.extend(self.json.then(|| say(summary.json())));
         outcomes.extend(self.files().map(|(path, format)| files::replace(path, &format(summary))));
         let mut errors = outcomes.into_iter().filter_map(Result::err);
-        let status = if summary.groups.is_empty() {
+        let status = if summary.findings.is_empty() {
             errors.next().map_or(Ok(Status::Agreed), Err)
         } else {
             Ok(Status::Finding)

@@ -16,8 +16,7 @@ use crate::case::json::{self, Object, Shown};
 use crate::case::{CaseFile, Claim, Expect, Named};
 use crate::error::{Error, Lines, Result, Source};
 use crate::oracle::{self, expects};
-use crate::report::files;
-use crate::report::summary::counted;
+use crate::report::{counted, files};
 use crate::ways::{Ending, Runner};
 
 /// The most items of a list that are shown to a person who did not ask for it by name.

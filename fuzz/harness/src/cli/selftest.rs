@@ -2,17 +2,18 @@
 //!
 //! A bug counts as found only if its minimised case fails with the bug and passes without it.
 
+use std::ops::ControlFlow;
 use std::time::Instant;
 
-use lockstep_executor::Bug;
+use lockstep_executor::{Bug, Path};
 use serde::Serialize;
 use serde_json::json;
 
 use super::args::SelftestArgs;
 use super::{Status, say};
-use crate::campaign::{Campaign, OnFinding, Shard};
+use crate::campaign::{Campaign, Shard};
 use crate::case::Tuning;
-use crate::engine::{Job, Launcher};
+use crate::engine::{Job, Launcher, Tested};
 use crate::error::Result;
 use crate::generate::Seed;
 use crate::interrupt::{self, Again};
@@ -29,6 +30,9 @@ struct Row {
     cases: u64,
     seconds_to_find: f64,
     signature: String,
+    /// The path that the bug sits in, and those that are blamed.
+    path: Option<&'static str>,
+    needs: Vec<String>,
     tokens_before: usize,
     tokens_after: usize,
     candidates: u32,
@@ -95,27 +99,39 @@ pub fn selftest(args: &SelftestArgs) -> Result<Status> {
 }
 
 fn seek(args: &SelftestArgs, bug: Bug, seed: &Seed) -> Result<Row> {
+    let planted = |bug: Option<Bug>| {
+        args.recipe
+            .narrow(Launcher { timeout: Some(args.timeout), ..Launcher::of(Tested::planted(bug)) })
+    };
+    let launcher = planted(Some(bug))?;
     let campaign = Campaign {
         files: Vec::new(),
         sweeps: false,
         seeds: vec![seed.clone()],
-        recipe: args.recipe.recipe(),
+        recipe: args.recipe.recipe(&launcher),
         parents: Vec::new(),
+        aims: Vec::new(),
         cases: Some(args.cases),
         time: None,
         shard: Shard::WHOLE,
         jobs: args.jobs.count(),
         overrides: Tuning::default(),
-        on_finding: OnFinding::Stop,
+        ends_at_a_finding: true,
     };
-    let launcher = Launcher::Worker { bug: Some(bug), timeout: args.timeout };
-    let (mut row, mut first) =
-        (Row { bug: bug.name(), seed: seed.to_string(), ..Row::default() }, None);
+    let (mut row, mut first) = (
+        Row {
+            bug: bug.name(),
+            path: bug.path().map(Path::name),
+            seed: seed.to_string(),
+            ..Row::default()
+        },
+        None,
+    );
     let start = Instant::now();
     campaign.run(&launcher, |origin, verdict| {
         row.cases += 1;
         first = verdict.finding.map(|finding| (origin.entry(), finding));
-        Ok(())
+        Ok(ControlFlow::Continue(()))
     })?;
     row.seconds_to_find = start.elapsed().as_secs_f64();
     let Some((entry, finding)) = first else {
@@ -131,7 +147,7 @@ fn seek(args: &SelftestArgs, bug: Bug, seed: &Seed) -> Result<Row> {
     };
     let report = reporter.investigate(&entry, finding)?;
     row.seconds_to_report = start.elapsed().as_secs_f64();
-    let mut healthy = Launcher::Worker { bug: None, timeout: args.timeout }.launch();
+    let mut healthy = planted(None)?.launch();
     let without = healthy.examine(&Job::of_text(report.case.text.clone(), Depth::Own))?.finding;
     row.problem = without
         .map(|finding| format!("{} fails without the bug too: {}", entry.name, finding.signature));
@@ -142,5 +158,10 @@ fn seek(args: &SelftestArgs, bug: Bug, seed: &Seed) -> Result<Row> {
         }
         None => row.problem = Some(format!("{} was not minimised", entry.name)),
     }
-    Ok(Row { signature: report.finding.signature, case: report.case.text, ..row })
+    Ok(Row {
+        signature: report.finding.title(),
+        needs: report.finding.needs,
+        case: report.case.text,
+        ..row
+    })
 }

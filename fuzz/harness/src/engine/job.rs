@@ -1,13 +1,16 @@
-//! What an engine is asked to examine, and how the executor does so in this process.
+//! What an engine is asked to examine, and how that is done in this process.
 
-use lockstep_executor::Bug;
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
+use super::launcher::{Launcher, Tested};
+use super::outside::Trial;
 use crate::artifact::Artifact;
 use crate::case::{CaseFile, Tuning};
-use crate::error::{Result, Source};
+use crate::error::{Error, Result, Source};
 use crate::generate::{CaseId, Recipe};
-use crate::oracle::{Depth, Oracle, Starting, Tally, Verdict};
+use crate::oracle::{self, Depth, Oracle, Skip, Starting, Tally, Verdict};
 
 /// What there is to examine.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -53,9 +56,15 @@ impl Job {
         Self { subject: Subject::Text(text), overrides: Tuning::default(), depth }
     }
 
-    /// Does the job on the executor, in this process. `stage` is told whose turn it is.
-    pub(super) fn judge(&self, bug: Option<Bug>, stage: &mut dyn FnMut(Stage)) -> Result<Verdict> {
-        if let Subject::Artifact(artifact) = &self.subject {
+    /// Does the job in this process. `stage` is told whose turn it is, and `timeout` is a command's.
+    pub(super) fn judge(
+        &self,
+        launcher: &Launcher,
+        timeout: Duration,
+        stage: &mut dyn FnMut(Stage),
+    ) -> Result<Verdict> {
+        let Launcher { ref tested, features, ignores_work, .. } = *launcher;
+        if let (Subject::Artifact(artifact), true) = (&self.subject, launcher.is_executor()) {
             stage(Stage::Executor(Starting::default()));
             if let Some(finding) = artifact.judge_parts() {
                 return Ok(Verdict::new(Tally::one_case(), Some(finding)));
@@ -63,14 +72,41 @@ impl Job {
             stage(Stage::Reference);
         }
         let file = match &self.subject {
-            Subject::Generated(id, recipe) => {
+            Subject::Generated(id, recipe) if launcher.is_executor() => {
                 Some(CaseFile::of_case(id.to_string(), recipe.draft(id).case)?)
             }
-            Subject::Text(_) | Subject::Artifact(_) => self.subject.file("case")?,
+            subject => subject.file("case")?,
         };
-        let Some(file) = file else { return Ok(Verdict::new(Tally::one_case(), None)) };
-        let oracle = Oracle { bug, overrides: self.overrides, depth: self.depth };
-        Ok(oracle.judge_aloud(&file, &mut |starting| stage(Stage::Executor(starting))))
+        let file = match file {
+            Some(file) => file,
+            None if launcher.is_executor() => return Ok(Verdict::new(Tally::one_case(), None)),
+            None => {
+                return Err(Error::Unjudged("it holds no case for an engine to run".to_owned()));
+            }
+        };
+        let is_made_to_fit =
+            matches!(self.subject, Subject::Generated(_, recipe) if recipe.features == features);
+        if !is_made_to_fit && let Some(feature) = features.first_exceeded_by(&file.case) {
+            return Ok(Verdict::skipped(Skip::Uses(<&str>::from(feature).to_owned())));
+        }
+        let trial = || {
+            oracle::expected(&file).map(|expected| Trial { file: &file, expected, ignores_work })
+        };
+        let verdict = match *tested {
+            Tested::Executor { bugs, off } => {
+                let overrides = self.overrides.or(Tuning::with_off(off));
+                let oracle = Oracle { bugs, overrides, ignores_work, depth: self.depth };
+                Ok(Ok(oracle.judge_aloud(&file, &mut |starting| stage(Stage::Executor(starting)))))
+            }
+            Tested::Command(ref words) => {
+                trial().map(|trial| trial.of_command(words, |task| task.run(), timeout, stage))
+            }
+            Tested::Server(ref words) => {
+                trial().map(|trial| trial.of_command(words, |task| task.serve(), timeout, stage))
+            }
+            Tested::Linked(engine) => trial().map(|trial| Ok(trial.of_linked(engine, stage))),
+        };
+        verdict.unwrap_or_else(|expect| Ok(Verdict::new(Tally::one_case(), Some(*expect))))
     }
 }
 
@@ -82,6 +118,8 @@ pub(super) enum Stage {
     Reference,
     /// The executor runs it once.
     Executor(Starting),
+    /// A linked engine runs it, and may need this long on top of the timeout.
+    Linked(Duration),
     /// An outside engine runs it, in a process of its own and under a watch of its own.
     Outside,
 }

@@ -1,94 +1,87 @@
-//! Someone else's engine: a command that takes a case file and prints the lines of `run --json`.
+//! Someone else's engine on one case: it runs the case, and the oracle judges what it gives.
 //!
-//! It sees only `send` and `limit` directives, so any exit status but 0 is a crash.
+//! A command sees only `send` and `limit` directives, and prints the lines of `run --json`.
 
-use std::io::Write;
-use std::process::{Command, Stdio};
-use std::sync::Mutex;
 use std::time::Duration;
 
 use anstream::adapter::strip_str;
 use lockstep_syntax::{Fault, FaultKind, Program, Span};
 
-use super::job::{Job, Stage};
-use super::process::{self, Output, Patience, Process};
+use super::command::{Ran, Task};
+use super::job::Stage;
+use super::linked::Engine;
 use crate::case::decode::{self, Leeway};
 use crate::case::{CaseFile, Event, Named, directives};
-use crate::error::{Error, Result};
-use crate::oracle::{self, Check, Expected, Finding, Tally, Verdict};
+use crate::error::Result;
+use crate::oracle::{self, Expected, OUTSIDER, Skip, Tally, Verdict, panics};
 use crate::ways::{Ending, Observation};
-
-const WHO: &str = "engine";
 
 /// How many times as long as the reference a sound engine may take, on top of the timeout.
 const SLOWNESS: u32 = 50;
 
-/// Held while an engine's process or its case's file exists, so that a worker ends without either.
-pub(super) static RUNNING: Mutex<()> = Mutex::new(());
-
-/// Does a job on `command`.
-pub(super) fn judge(
-    command: &[String],
-    timeout: Duration,
-    job: &Job,
-    stage: &mut dyn FnMut(Stage),
-) -> Result<Verdict> {
-    let no_case = || Error::Unjudged("it holds no case for an outside engine to run".to_owned());
-    let file = job.subject.file("case")?.ok_or_else(no_case)?;
-    let expected = match oracle::expected(&file) {
-        Ok(expected) => expected,
-        Err(finding) => return Ok(Verdict::new(Tally::one_case(), Some(*finding))),
-    };
-    stage(Stage::Outside);
-    let limit = timeout.saturating_add(expected.allowance(SLOWNESS));
-    let output = run(command, &portable(&file.source.text), limit, most_bytes(&file, &expected))?;
-    let finding = output.and_then(|output| compare(&file, &expected, &output)).err();
-    Ok(Verdict::new(expected.tally(), finding.map(|finding| *finding)))
+/// A case that the reference has run.
+pub(super) struct Trial<'a> {
+    pub file: &'a CaseFile,
+    pub expected: Expected<'a>,
+    pub ignores_work: bool,
 }
 
-/// What the command prints for a case, or how it failed.
-fn run(
-    words: &[String],
-    case: &str,
-    limit: Duration,
-    most_bytes: usize,
-) -> Result<Result<Vec<u8>, Box<Finding>>> {
-    let _running = RUNNING.lock();
-    let unwritable = |cause| Error::usage(format!("cannot write a case for the engine: {cause}"));
-    let mut file = tempfile::Builder::new()
-        .prefix("lockstep-")
-        .suffix(".aup")
-        .tempfile()
-        .map_err(unwritable)?;
-    file.write_all(case.as_bytes()).map_err(unwritable)?;
-    let mut command = Command::new(&words[0]);
-    command.args(&words[1..]).arg(file.path()).stdin(Stdio::null());
-    let cannot_start =
-        |cause| Error::usage(format!("cannot start the engine `{}`: {cause}", words[0]));
-    let mut process = Process::spawn(&mut command).map_err(cannot_start)?;
-    let (mut patience, mut output) = (Patience::of(limit), Vec::new());
-    let finding = loop {
-        match process.next(&mut patience)? {
-            Output::Bytes(_) if output.len() > most_bytes => {
-                let message = format!("the engine printed over {most_bytes} bytes");
-                break protocol("flood of output", message);
-            }
-            Output::Bytes(bytes) => output.extend(bytes),
-            Output::Late => break process::hang(WHO, limit),
-            Output::Ended => {
-                let death = process.death().map_err(cannot_start)?;
-                match death.status.code() {
-                    Some(0) => return Ok(Ok(output)),
-                    // These are a shell's or `env`'s way to say that it could not start the program.
-                    Some(126 | 127) => {
-                        return Err(cannot_start(std::io::Error::other(death.description())));
-                    }
-                    _ => break death.finding(WHO),
-                }
-            }
+impl Trial<'_> {
+    /// Judges a command, which `run` starts or asks.
+    pub fn of_command(
+        &self,
+        words: &[String],
+        run: fn(&Task) -> Result<Ran>,
+        timeout: Duration,
+        stage: &mut dyn FnMut(Stage),
+    ) -> Result<Verdict> {
+        stage(Stage::Outside);
+        let Self { file, expected, ignores_work } = self;
+        let task = Task {
+            words,
+            case: &portable(&file.source.text),
+            limit: timeout.saturating_add(expected.allowance(SLOWNESS)),
+            most_bytes: most_bytes(file, expected),
+        };
+        let output = match run(&task)? {
+            Ran::Printed(output) => output,
+            Ran::Unsupported => return Ok(Verdict::skipped(Skip::Unsupported)),
+            Ran::Failed(finding) => return Ok(Verdict::new(expected.tally(), Some(*finding))),
+        };
+        let output = String::from_utf8_lossy(&output);
+        let lines = output.lines().filter(|line| !line.trim().is_empty());
+        Ok(self.verdict("lines", lines.collect(), |event, line| {
+            read_line(&file.case.program, event, line, *ignores_work).map_err(|cause| {
+                let start: String = strip_str(line).flat_map(str::chars).take(200).collect();
+                format!("{cause}\n  {start}")
+            })
+        }))
+    }
+
+    /// Judges an engine in this process.
+    pub fn of_linked(&self, engine: &dyn Engine, stage: &mut dyn FnMut(Stage)) -> Verdict {
+        stage(Stage::Linked(self.expected.allowance(SLOWNESS)));
+        let outcomes = panics::catch(OUTSIDER, || engine.run(self.file));
+        stage(Stage::Reference);
+        match outcomes {
+            Ok(Some(outcomes)) => self.verdict("outcomes", outcomes, |_, outcome| {
+                outcome.observation(&self.file.case.program)
+            }),
+            Ok(None) => Verdict::skipped(Skip::Unsupported),
+            Err(panic) => Verdict::new(Tally::one_case(), Some(*panic)),
         }
-    };
-    Ok(Err(Box::new(finding)))
+    }
+
+    fn verdict<T>(
+        &self,
+        noun: &str,
+        results: Vec<T>,
+        read: impl Fn(&Event, T) -> Result<Observation, String>,
+    ) -> Verdict {
+        let Self { file, expected, ignores_work } = self;
+        let judged = oracle::judge_outsider(file, expected, *ignores_work, noun, results, read);
+        Verdict::new(expected.tally(), judged.err().map(|finding| *finding))
+    }
 }
 
 /// The text without the directives that an outside engine has no use for. Its lines keep their numbers.
@@ -112,34 +105,12 @@ fn most_bytes(file: &CaseFile, expected: &Expected) -> usize {
     (4 << 20) + 8 * (expected.cells() as usize * cell + 128 * file.case.events.len())
 }
 
-fn protocol(symptom: &str, message: String) -> Finding {
-    Finding::new(Check::Protocol, format!("{WHO}: {symptom}"), message)
-}
-
-/// Reads the engine's lines, and has the oracle compare each.
-fn compare(file: &CaseFile, expected: &Expected, output: &[u8]) -> Result<(), Box<Finding>> {
-    let output = String::from_utf8_lossy(output);
-    let lines: Vec<&str> = output.lines().filter(|line| !line.trim().is_empty()).collect();
-    let events = &file.case.events;
-    let miscount = |symptom| {
-        let (sent, printed) = (events.len(), lines.len());
-        protocol(symptom, format!("events sent: {sent}; lines that the engine printed: {printed}"))
-    };
-    expected.try_each(|place, expected| {
-        let line = lines.get(place).ok_or_else(|| miscount("too few lines"))?;
-        let got = read_line(&file.case.program, &events[place], line).map_err(|cause| {
-            let start: String = strip_str(line).flat_map(str::chars).take(200).collect();
-            let message =
-                format!("the engine's line for event {} is wrong: {cause}\n  {start}", place + 1);
-            Finding { event: Some(place), ..protocol("unreadable output", message) }
-        })?;
-        let finding = oracle::compare(file, place, WHO, &expected.blinded(), &got);
-        finding.map_or(Ok(()), |finding| Err(Box::new(finding)))
-    })?;
-    if lines.len() > events.len() { Err(miscount("too many lines").into()) } else { Ok(()) }
-}
-
-fn read_line(program: &Program, event: &Event, line: &str) -> Result<Observation, String> {
+fn read_line(
+    program: &Program,
+    event: &Event,
+    line: &str,
+    ignores_work: bool,
+) -> Result<Observation, String> {
     let object = |text| decode::object(text).map_err(|(_, cause)| cause);
     let line = object(line)?;
     let get = |key: &str| line.get(key).copied().ok_or_else(|| format!("it has no `{key}`"));
@@ -155,7 +126,8 @@ fn read_line(program: &Program, event: &Event, line: &str) -> Result<Observation
             Some(Fault { kind: kind.ok_or(no_fault)?, at: Span::default() })
         }
     };
-    let work = serde_json::from_str::<f64>(get("work")?).ok();
+    let work =
+        if ignores_work { Some(0.0) } else { serde_json::from_str::<f64>(get("work")?).ok() };
     let work = work.filter(|&work| (work as u64) as f64 == work).ok_or("`work` is not a count")?;
     // A program with no states or no views needs no object for them.
     let [states, views] = ["state", "views"].map(|key| get(key).and_then(object));

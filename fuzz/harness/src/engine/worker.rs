@@ -14,12 +14,12 @@ use humantime::format_duration;
 
 use super::job::{Job, Stage, Subject};
 use super::process::{self, Death, Output, Patience, Process};
-use super::serve::{Reply, Request, Tested, Voice};
-use super::{Engine, confirm};
+use super::serve::{Reply, Request, Voice};
+use super::{Examiner, Launcher, confirm};
 use crate::allocator::OUT_OF_MEMORY;
 use crate::case::json;
 use crate::error::{Error, Result};
-use crate::oracle::{Check, Finding, Starting, Tally, Verdict};
+use crate::oracle::{Check, Finding, OUTSIDER, Starting, Tally, Verdict};
 
 /// How many times the timeout the reference may take over a case.
 const REFERENCE_TIMEOUTS: u32 = 6;
@@ -27,7 +27,7 @@ const REFERENCE_TIMEOUTS: u32 = 6;
 const FAREWELL: Duration = Duration::from_secs(5);
 
 pub(super) struct Worker {
-    tested: Tested,
+    launcher: Launcher,
     timeout: Duration,
     /// It stays as it is while the minimiser shortens the timeout.
     reference_timeout: Duration,
@@ -56,9 +56,9 @@ fn own_program() -> io::Result<PathBuf> {
 }
 
 impl Worker {
-    pub fn new(tested: Tested, timeout: Duration) -> Self {
+    pub fn new(launcher: Launcher, timeout: Duration) -> Self {
         let reference_timeout = timeout.saturating_mul(REFERENCE_TIMEOUTS);
-        Self { tested, timeout, reference_timeout, idle: None }
+        Self { launcher, timeout, reference_timeout, idle: None }
     }
 
     fn request(&mut self, jobs: &[Job], voice: Voice) -> io::Result<Connection> {
@@ -67,10 +67,7 @@ impl Worker {
             None => {
                 let mut command = Command::new(own_program()?);
                 command.arg0("lockstep").arg("worker").stdin(Stdio::piped());
-                match &self.tested {
-                    Tested::Executor(bug) => command.args(bug.map(|bug| bug.name())),
-                    Tested::Command(words) => command.arg("--").args(words),
-                };
+                command.args(self.launcher.options());
                 Connection { process: Process::spawn(&mut command)?, unread: Vec::new() }
             }
         };
@@ -84,7 +81,9 @@ impl Worker {
     fn limit(&self, stage: Stage) -> Duration {
         match stage {
             Stage::Reference => self.reference_timeout,
-            Stage::Executor(Starting { allowance, .. }) => self.timeout.saturating_add(allowance),
+            Stage::Executor(Starting { allowance, .. }) | Stage::Linked(allowance) => {
+                self.timeout.saturating_add(allowance)
+            }
             Stage::Outside => Duration::MAX,
         }
     }
@@ -110,12 +109,13 @@ impl Worker {
             }
         };
         let last_words = death.as_ref().map(Death::description);
+        let loss =
+            |who| death.map_or_else(|| process::hang(who, self.limit(stage)), |it| it.finding(who));
         match stage {
             Stage::Executor(Starting { tuning, .. }) => {
-                let hang = || process::hang("executor", self.limit(stage));
-                let finding = death.map_or_else(hang, |death| death.finding("executor"));
-                Ok(Answer::Lost(Finding { tuning, ..finding }))
+                Ok(Answer::Lost(Finding { tuning, ..loss("executor") }))
             }
+            Stage::Linked(_) => Ok(Answer::Lost(loss(OUTSIDER))),
             Stage::Reference => Err(Error::Unjudged(self.reference_failure(last_words))),
             Stage::Outside => Err(broken(format!("it died {}", last_words.unwrap_or_default()))),
         }
@@ -151,7 +151,7 @@ fn lost(finding: Finding) -> Verdict {
     Verdict::new(Tally::one_case(), Some(finding))
 }
 
-impl Engine for Worker {
+impl Examiner for Worker {
     fn examine(&mut self, job: &Job) -> Result<Verdict> {
         let mut connection =
             self.request(std::slice::from_ref(job), Voice::Aloud).map_err(broken)?;
@@ -170,7 +170,7 @@ impl Engine for Worker {
         each: &mut dyn FnMut(Verdict) -> ControlFlow<()>,
     ) -> Result<()> {
         let is_short = |job: &Job| matches!(job.subject, Subject::Generated(..));
-        if !matches!(self.tested, Tested::Executor(_)) || !jobs.iter().all(is_short) {
+        if !self.launcher.is_executor() || !jobs.iter().all(is_short) {
             return super::examine_one_by_one(self, jobs, each);
         }
         let mut busy = None;

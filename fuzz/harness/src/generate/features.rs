@@ -62,6 +62,18 @@ impl FromIterator<Feature> for Features {
 }
 
 impl Feature {
+    /// Whether a case cannot do without it.
+    pub fn is_used_by(self, case: &Case) -> bool {
+        let others = Features::default().without(self);
+        let size = |case: &Case| (case.events.len(), case.program.views.len());
+        !others.allow(&case.program)
+            || !others.has(Self::WorkLimit) && {
+                let mut faultless = case.clone();
+                others.drop_faults(&mut faultless);
+                size(&faultless) != size(case)
+            }
+    }
+
     /// The feature that this one is a part of.
     fn whole(self) -> Option<Self> {
         match self {
@@ -154,6 +166,12 @@ impl Features {
             self.drop_faults(&mut case);
         }
         (!case.events.is_empty()).then_some(case)
+    }
+
+    /// The first feature that `case` uses and these lack.
+    pub fn first_exceeded_by(self, case: &Case) -> Option<Feature> {
+        let is_exceeded = |feature: &Feature| !self.has(*feature) && feature.is_used_by(case);
+        Feature::VARIANTS.iter().copied().find(is_exceeded)
     }
 
     /// An event that faults leaves no effect, so the others end as they did.

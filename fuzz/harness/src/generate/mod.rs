@@ -9,6 +9,7 @@
 //! | `mutate` | a case with a few well-typed edits |
 //! | [`respell`] | the same program in other words |
 //! | `history` | many operations on one list |
+//! | `steer` | a case with an edge value in its data |
 //! | `sweep` | an operator on edge values, in one form |
 //!
 //! A case depends on its choices alone: never on the CPU, a hash order or an earlier case. A change
@@ -25,6 +26,7 @@ mod mutate;
 pub mod respell;
 mod rules;
 mod settings;
+mod steer;
 mod sweep;
 mod trial;
 
@@ -110,7 +112,7 @@ impl Source {
             Self::Donors => mutate::edited(donors::small(choices)?, choices, features),
             Self::Respellings => mutate::respelt(any_parent(choices, features)?, choices, features),
             Self::Histories => Some(history::draft(choices, features, None)),
-            Self::Edges => bundled((0..3).filter_map(|_| sweep::drawn(choices))),
+            Self::Edges => bundled((0..3).filter_map(|_| sweep::drawn(choices, features))),
             Self::Bulk => mutate::bulked(any_parent(choices, features)?, choices, features),
             Self::Heavy => heavy(choices, features),
         }
@@ -172,8 +174,17 @@ impl Recipe {
         self.draw(&mut Choices::of_id(id), Source::light_weight)
     }
 
+    /// The case that a fuzzer's bytes stand for.
+    pub fn of_bytes(self, bytes: &[u8]) -> Case {
+        self.draw(&mut Choices::Bytes(bytes.into(), 0), Source::light_weight).case
+    }
+
     fn draw(self, choices: &mut Choices, weight: fn(Source) -> u32) -> Draft {
-        let weights: Vec<u32> = Source::VARIANTS.iter().copied().map(weight).collect();
+        let mut weights: Vec<u32> = Source::VARIANTS.iter().copied().map(weight).collect();
+        // Without lists, what is left to go wrong is mostly arithmetic.
+        if !self.features.has(Feature::Lists) {
+            weights[Source::Edges as usize] += weight(Source::Histories) + weight(Source::Donors);
+        }
         let made = (0..MOST_DRAWS).find_map(|_| {
             let source =
                 self.source.unwrap_or_else(|| Source::VARIANTS[choices.weighted(&weights)]);
@@ -216,7 +227,7 @@ pub fn from_id(id: &CaseId) -> Case {
 
 /// The case that a fuzzer's bytes stand for. Any bytes give one, and none gives a heavy one.
 pub fn from_bytes(bytes: &[u8]) -> Case {
-    Recipe::default().draw(&mut Choices::Bytes(bytes.into(), 0), Source::light_weight).case
+    Recipe::default().of_bytes(bytes)
 }
 
 /// How many cases the sweep has: every operator on every edge value, in every form. Their seed is

@@ -13,15 +13,15 @@ use lockstep_syntax::{
 };
 use strum::VariantArray;
 
-use super::Draft;
 use super::choices::Choices;
+use super::{Draft, Feature, Features};
 use crate::case::{Case, Event, LevelChoice, Tuning};
 use crate::tree::build::{binary, node, unary};
 
 const ROUNDS: usize = 8;
 
 #[rustfmt::skip]
-const EDGES: [f64; 22] = [
+pub(super) const EDGES: [f64; 22] = [
     1.0, 0.0, -0.0, -1.0, 2.0, -3.0, 0.5, -2.5,
     255.0, 256.0, 32_767.0, -32_768.0, 46_341.0,
     2_147_483_647.0, -2_147_483_648.0, 2_147_483_648.0, 4_294_967_296.0,
@@ -201,8 +201,8 @@ pub(super) fn case(index: u64) -> Draft {
     let pairs = EDGES.iter().flat_map(|&left| rights.iter().map(move |&right| [left, right]));
     let mut case = match form.operands {
         [Literal(_), Literal(_)] => folded(form.operator, pairs),
-        [Literal(_), _] | [_, Literal(_)] => form.case(None, EDGES.map(|edge| [edge; 2])),
-        _ => form.case(None, pairs),
+        [Literal(_), _] | [_, Literal(_)] => form.case(None, true, EDGES.map(|edge| [edge; 2])),
+        _ => form.case(None, true, pairs),
     };
     let level = Level::ALL[index as usize % Level::ALL.len()];
     case.tuning.level = Some(LevelChoice::AtMost(level));
@@ -210,14 +210,17 @@ pub(super) fn case(index: u64) -> Draft {
 }
 
 /// A random form, perhaps inside a second operator, on values at and beside the edges.
-pub(super) fn drawn(choices: &mut Choices) -> Option<Draft> {
+pub(super) fn drawn(choices: &mut Choices, features: Features) -> Option<Draft> {
     let edge = |choices: &mut Choices| {
         let edge = choices.one_of(&EDGES) + choices.one_of(&[-0.0, -0.0, -0.0, 1.0, -1.0]);
         if choices.chance(25) { -edge } else { edge }
     };
+    let has_rows = features.has(Feature::Rows);
+    let forms: Vec<_> =
+        VARYING.into_iter().filter(|it| has_rows || !matches!(it, Cells(_))).collect();
     let operands = [(); 2].map(|()| match choices.chance(15) {
         true => Literal(edge(choices)),
-        false => choices.one_of(&VARYING),
+        false => choices.one_of(&forms),
     });
     let takes_two = choices.chance(65);
     let operator = choices.any_of(OPERATORS.iter().filter(|it| it.takes_two == takes_two))?;
@@ -228,7 +231,8 @@ pub(super) fn drawn(choices: &mut Choices) -> Option<Draft> {
         .map(|&each| [if takes_two { edge(choices) } else { each }, edge(choices)])
         .collect();
     let steps = [operator].into_iter().chain(outer).map(|operator| operator.name).collect();
-    Some(Draft { case: Form { operator, operands, context }.case(outer, pairs), steps })
+    let case = Form { operator, operands, context }.case(outer, has_rows, pairs);
+    features.allow(&case.program).then_some(Draft { case, steps })
 }
 
 fn read(text: &str) -> Program {
@@ -252,7 +256,13 @@ fn folded(operator: &Operator, pairs: impl Iterator<Item = [f64; 2]>) -> Case {
 
 impl Form {
     /// An event for each pair of edge values. An `outer` operator takes this one's result.
-    fn case(self, outer: Option<&Operator>, pairs: impl IntoIterator<Item = [f64; 2]>) -> Case {
+    /// Without rows it has no list at all: the edge value comes in the last round, whose result stays.
+    fn case(
+        self,
+        outer: Option<&Operator>,
+        has_rows: bool,
+        pairs: impl IntoIterator<Item = [f64; 2]>,
+    ) -> Case {
         let [left, right] = self.operands;
         let apply = |left: &str| {
             let inner = self.operator.on(left, &right.text("b"));
@@ -261,8 +271,17 @@ impl Form {
         let body = self.context.body(&left.text("a"), &apply);
         let start =
             if self.context.carries() { "last = go.a; out[0].v = go.a; out[1].v = 1" } else { "" };
-        let program = read(&format!(
-            "record Pair {{ a = 0, b = 0 }}; record Result {{ v = 0 }}
+        let listless = || {
+            let cells = ["out[i].v", "out[i % 2].v", "out[0].v"];
+            let code = format!("{start}\nfor i in 0 .. {ROUNDS} {{ {body} }}")
+                .replace("; out[1].v = 1", "");
+            let code = cells.iter().fold(code, |code, cell| code.replace(cell, "out"));
+            let input = "input go = message { a: number, b: number, at: u32 }";
+            format!("state out = 0; state last = 0; {input}; on go {{ {code} }}")
+        };
+        let with_lists = || {
+            format!(
+                "record Pair {{ a = 0, b = 0 }}; record Result {{ v = 0 }}
              state out: list of Result; state last = 0
              input go = message {{ a: number, b: number, at: u32, rows: list of Pair }}
              on go {{
@@ -270,13 +289,21 @@ impl Form {
                {start}
                for i in 0 .. {ROUNDS} {{ {body} }}
              }}"
-        ));
+            )
+        };
+        let program = read(&if has_rows { with_lists() } else { listless() });
         let events = pairs.into_iter().enumerate().map(|(serial, [a, b])| {
-            let at = if self.context.carries() { 0 } else { serial % ROUNDS };
+            let at = if self.context.carries() {
+                0
+            } else if has_rows {
+                serial % ROUNDS
+            } else {
+                ROUNDS - 1
+            };
             let cells = (0..ROUNDS).flat_map(|row| [left.cell(a, row, at), right.cell(b, row, at)]);
             let rows = Rows { fields: 2, cells: cells.map(Value::Number).collect() };
             let numbers = [a, b, at as f64].map(Value::Number).map(Data::Scalar);
-            event(numbers.into_iter().chain([Data::Rows(rows)]).collect())
+            event(numbers.into_iter().chain(has_rows.then_some(Data::Rows(rows))).collect())
         });
         let tuning = Tuning { lanes: Some(ROUNDS), ..Tuning::default() };
         Case { program, events: events.collect(), tuning }

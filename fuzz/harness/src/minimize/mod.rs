@@ -23,7 +23,7 @@ use lockstep_syntax::{Data, Limits, StmtKind};
 
 use self::data::Tie;
 use crate::case::{Case, LevelChoice, Named, Tuning, stable_hash};
-use crate::engine::{Engine, Job};
+use crate::engine::{Examiner, Job};
 use crate::error::{Error, Result};
 use crate::oracle::{Check, Depth, Finding};
 use crate::tree;
@@ -110,7 +110,7 @@ pub struct Minimized {
 /// Ctrl-C ends the search with the best case so far. The result is `None` if the finding does not
 /// come back when the case is printed afresh and run again.
 pub fn minimize(
-    engine: &mut dyn Engine,
+    engine: &mut dyn Examiner,
     case: &Case,
     finding: &Finding,
 ) -> Result<Option<Minimized>> {
@@ -213,7 +213,7 @@ enum Cleaning {
 }
 
 struct Search<'a> {
-    engine: &'a mut dyn Engine,
+    engine: &'a mut dyn Examiner,
     best: Minimized,
     size: Size,
     /// How much of the budget has gone, and what each candidate now takes of it.
@@ -233,7 +233,7 @@ struct Search<'a> {
 
 impl<'a> Search<'a> {
     fn run(
-        engine: &'a mut dyn Engine,
+        engine: &'a mut dyn Examiner,
         case: &Case,
         finding: &Finding,
         patience: Option<Patience>,

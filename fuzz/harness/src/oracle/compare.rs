@@ -2,7 +2,7 @@
 
 use lockstep_syntax::{Data, Fault, Program, Span, Value};
 
-use super::finding::{Check, Difference, Finding};
+use super::finding::{Cell, Check, Difference, Finding};
 use super::list_diff::list_diff;
 use crate::case::{CaseFile, Claim, Named};
 use crate::error::Source;
@@ -41,7 +41,8 @@ pub fn compare(
         if ours != theirs && claims.len() < MOST_DIFFERENCES {
             differences.extend(value_differences(program, source, named, ours, theirs));
             claims.push(Claim::Value(named, ours.clone().ok()));
-            witness.get_or_insert_with(|| named.name(program).to_owned());
+            witness
+                .get_or_insert_with(|| (named.name(program).to_owned(), first_cell(ours, theirs)));
         }
     }
     let expects = claims.iter().map(|claim| claim.directive(program));
@@ -51,11 +52,19 @@ pub fn compare(
     Some(Finding {
         variety: if kinds[0] == kinds[1] { String::new() } else { format!("{kinds:?}") },
         event: Some(event),
-        witness,
+        cell: witness.as_ref().and_then(|(_, cell)| *cell),
+        witness: witness.map(|(name, _)| name),
         differences,
         expects: expects.filter(|expect| expect.len() <= LONGEST_EXPECT).collect(),
         ..Finding::new(Check::Results, format!("{who}: {}", symptom(expected, got)), message)
     })
+}
+
+/// The first cell that two lists have, and differ in.
+fn first_cell(expected: &Result<Data, Fault>, got: &Result<Data, Fault>) -> Option<Cell> {
+    let (Ok(Data::Rows(expected)), Ok(Data::Rows(got))) = (expected, got) else { return None };
+    let place = expected.cells.iter().zip(&got.cells).position(|(ours, theirs)| ours != theirs)?;
+    Some(Cell { item: place / expected.fields, field: place % expected.fields })
 }
 
 /// The difference that explains the others: a wrong fault spoils the values, and wrong values the work.

@@ -2,10 +2,40 @@
 //! executor's paths on a run at its default settings.
 
 use lockstep_executor::Mark;
+use lockstep_reference::Reference;
 
 use super::finding::{Check, Difference, Finding, Tally};
-use crate::case::{CaseFile, Claim, Expect};
+use crate::case::{Case, CaseFile, Claim, Expect, Named, Tuning};
 use crate::ways::{Ending, Runner};
+
+/// Lists are no longer written out once a blessed case has this many bytes: before its last event,
+/// and after it. So it stays well within the size of a file.
+const MOST_BYTES: [usize; 2] = [1 << 20, 32 << 20];
+
+/// The text of a case for any engine, with the reference's results as `expect`s after each event.
+pub fn blessed(case: &Case, ignores_work: bool) -> String {
+    let (program, mut events) = (&case.program, case.events.iter());
+    let (mut reference, mut text) = (Reference::new(program), String::new());
+    for line in (Case { tuning: Tuning::default(), ..case.clone() }).to_string().lines() {
+        text.extend([line, "\n"]);
+        let Some(event) = line.starts_with("#> send").then(|| events.next()).flatten() else {
+            continue;
+        };
+        let ending = Runner::send(&mut reference, event);
+        let most = MOST_BYTES[usize::from(events.len() == 0)];
+        let work = (!ignores_work).then_some(Claim::Work(0));
+        let values = Named::all(program).map(|named| Claim::Value(named, None));
+        for claim in [Claim::Fault(None)].into_iter().chain(work).chain(values) {
+            let is_list =
+                matches!(claim, Claim::Value(named, _) if named.record(program).is_some());
+            let line = claim.corrected(&mut reference, ending).directive(program);
+            if !is_list || text.len() + line.len() <= most {
+                text.extend([&line, "\n"]);
+            }
+        }
+    }
+    text
+}
 
 /// The claims about results that stand after `sent` events and are false, each with the true one.
 pub fn false_claims<'a>(

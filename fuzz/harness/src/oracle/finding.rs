@@ -16,12 +16,28 @@ pub struct Verdict {
     pub finding: Option<Finding>,
     /// What was odd, but is no finding.
     pub warning: Option<String>,
+    /// Why the engine did not run it, if so.
+    pub skip: Option<Skip>,
+}
+
+/// Why an engine did not run a case.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Skip {
+    /// It said that it does not support the case.
+    Unsupported,
+    /// The case uses this feature, which was ruled out.
+    Uses(String),
 }
 
 impl Verdict {
     /// A verdict with no warning.
     pub fn new(tally: Tally, finding: Option<Finding>) -> Self {
-        Self { tally, finding, warning: None }
+        Self { tally, finding, warning: None, skip: None }
+    }
+
+    /// The verdict on a case that was not run.
+    pub fn skipped(skip: Skip) -> Self {
+        Self { skip: Some(skip), ..Self::new(Tally::one_case(), None) }
     }
 }
 
@@ -93,8 +109,10 @@ pub enum Check {
 pub struct Finding {
     /// Which check caught it.
     pub check: Check,
-    /// Names the bug. It holds no line numbers or values, so it lasts across cases and commits.
+    /// Names the symptom. It holds no line numbers or values, so it lasts across cases and commits.
     pub signature: String,
+    /// The executor's paths without any one of which the case passes, if they have been sought.
+    pub needs: Vec<String>,
     /// What else the minimiser keeps the same, though it would split one bug's entries in a report.
     pub variety: String,
     /// What happened, in this case's own terms.
@@ -105,6 +123,10 @@ pub struct Finding {
     pub tuning: Tuning,
     /// The first state or view that differs.
     pub witness: Option<String>,
+    /// Its first cell that differs, if it is a list.
+    pub cell: Option<Cell>,
+    /// The last write to that state or cell, if one was looked for and found.
+    pub write: Option<Write>,
     /// The first few things that differ.
     pub differences: Vec<Difference>,
     /// Directives that hold on the reference after that event, and fail here.
@@ -121,15 +143,29 @@ impl Finding {
         Self {
             check,
             signature,
+            needs: Vec::new(),
             variety: String::new(),
             message,
             event: None,
             tuning: Tuning::default(),
             witness: None,
+            cell: None,
+            write: None,
             differences: Vec::new(),
             expects: Vec::new(),
             at: None,
             batch: None,
+        }
+    }
+
+    /// The symptom and the paths that it needs, which name the bug in a report.
+    pub fn title(&self) -> String {
+        match &self.needs[..] {
+            [] => self.signature.clone(),
+            [only] => format!("{}; needs {only}", self.signature),
+            [most @ .., last] => {
+                format!("{}; needs {} and {last}", self.signature, most.join(", "))
+            }
         }
     }
 
@@ -178,6 +214,24 @@ impl From<Place> for Span {
     }
 }
 
+/// A cell of a list.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Cell {
+    /// Its item's position.
+    pub item: usize,
+    /// Its field's place in the record.
+    pub field: usize,
+}
+
+/// A statement's run.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Write {
+    /// The statement.
+    pub at: Place,
+    /// The event, from 0.
+    pub event: usize,
+}
+
 /// One thing that differs.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Difference {
@@ -201,6 +255,10 @@ pub enum Difference {
 pub struct WrongBatch {
     /// Its loop.
     pub at: Place,
+    /// Its event, from 0.
+    pub event: usize,
+    /// Whether it stopped and was undone, to start again or to leave its rounds to the scalar path.
+    pub is_undone: bool,
     /// The loop variable or the walk's position in its first lane; 0 for a `while`.
     pub first_round: f64,
     /// How many lanes it had.

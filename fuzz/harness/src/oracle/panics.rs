@@ -1,4 +1,4 @@
-//! Turns a panic of the executor into a finding.
+//! Turns a panic of the engine under test into a finding.
 
 use std::cell::{Cell, RefCell};
 use std::panic::{self, AssertUnwindSafe};
@@ -20,7 +20,7 @@ struct Panic {
 }
 
 /// Runs `run`, and names `who` if it panics. Other panics still reach the hook that was there before.
-pub(super) fn catch<T>(who: &str, run: impl FnOnce() -> T) -> Result<T, Box<Finding>> {
+pub(crate) fn catch<T>(who: &str, run: impl FnOnce() -> T) -> Result<T, Box<Finding>> {
     static HOOK: Once = Once::new();
     HOOK.call_once(|| {
         let before = panic::take_hook();

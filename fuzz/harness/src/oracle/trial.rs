@@ -5,8 +5,8 @@ use lockstep_executor::{Instance, Loaded, Plain, Probe, Select, Settings, Way};
 
 use super::watch::{Ration, Watch};
 use super::{
-    Check, Depth, Difference, Expected, Finding, Judged, Oracle, Starting, Tally, WrongBatch,
-    compare, expects, panics,
+    Check, Depth, Difference, Expected, Finding, Judged, Oracle, PLAIN, Starting, Tally,
+    WrongBatch, compare, expects, panics, writer,
 };
 use crate::audit::Mismatch;
 use crate::case::{CaseFile, Claim, Switches, Tuning, stable_hash};
@@ -73,6 +73,10 @@ impl<'a> Trial<'a> {
                 at_default = Some((endings, reached));
             }
         }
+        // The plain build has no switches, and a case's claims about paths take them all to be on.
+        if !self.oracle.overrides.switches.off().is_empty() {
+            return Ok(());
+        }
         self.plain_runs(&tunings)?;
         let about_paths = |claim: &Claim| matches!(claim, Claim::Mark(_) | Claim::Batched(_));
         if !self.file.expects.iter().any(|expect| about_paths(&expect.claim)) {
@@ -115,16 +119,16 @@ impl<'a> Trial<'a> {
 
     /// Runs the build that ships. With no probe it is other machine code, from loading on.
     fn plain_runs(&mut self, tunings: &[Tuning]) -> Judged<()> {
-        let (file, expected, mut loaded) = (self.file, self.expected, None);
+        let (oracle, file, expected, mut loaded) = (self.oracle, self.file, self.expected, None);
         for tuning in tunings {
             let run = Run { switches: Switches::default(), ..Run::of(*tuning, Way::Batches) };
             self.announce(run);
             let mut endings = Vec::new();
-            let result = panics::catch("plain", || {
+            let result = panics::catch(PLAIN, || {
                 let loaded = loaded.get_or_insert_with(|| Loaded::new(&file.case.program));
                 let mut instance: Instance<Plain> = Instance::new(loaded, run.settings);
                 expected.try_each(|place, expected| {
-                    endings.push(step(file, "plain", &mut instance, place, expected)?);
+                    endings.push(step(oracle, file, PLAIN, &mut instance, place, expected)?);
                     Ok(())
                 })
             });
@@ -138,7 +142,7 @@ impl<'a> Trial<'a> {
     }
 
     fn watch(&self, run: Run) -> Watch<'a> {
-        let watch = Watch::new(&self.file.case.program, self.oracle.bug);
+        let watch = Watch::new(&self.file.case.program, self.oracle.bugs);
         Watch { switches: run.switches, ..watch }
     }
 
@@ -167,6 +171,7 @@ impl<'a> Trial<'a> {
             finding.tuning = run.tuning();
             if self.oracle.depth == Depth::Diagnosed {
                 finding.batch = self.first_wrong_batch(loaded, run, watch.asked);
+                finding.write = writer::last_write(self.file, self.expected.endings(), &finding);
             }
             finding
         })
@@ -175,12 +180,13 @@ impl<'a> Trial<'a> {
     fn run(&mut self, loaded: &Loaded, run: Run, watch: &mut Watch) -> Judged<Vec<Ending>> {
         self.announce(run);
         let who = if run.settings.way == Way::Rounds { "rounds" } else { "batches" };
-        let (file, mut endings) = (self.file, Vec::new());
+        let (oracle, file, mut endings) = (self.oracle, self.file, Vec::new());
         let audits_last = file.case.tuning.audits_last;
         let result = panics::catch(who, || {
             let mut instance = Instance::with_probe(loaded, run.settings, &mut *watch);
             self.expected.try_each(|place, expected| {
-                let ending = step(file, who, &mut instance, place, expected);
+                instance.probe_mut().event = place;
+                let ending = step(oracle, file, who, &mut instance, place, expected);
                 if !audits_last {
                     mismatch(instance.probe_mut())?;
                 }
@@ -236,13 +242,17 @@ fn watched_runs(tunings: &[Tuning]) -> Vec<Run> {
 
 /// Sends the event at `place`, and holds what it leaves against the reference's.
 fn step(
+    oracle: &Oracle,
     file: &CaseFile,
     who: &str,
     instance: &mut Instance<impl Probe>,
     place: usize,
     expected: &Observation,
 ) -> Judged<Ending> {
-    let got = Observation::of(instance, &file.case.program, &file.case.events[place]);
+    let mut got = Observation::of(instance, &file.case.program, &file.case.events[place]);
+    if oracle.ignores_work {
+        got.ending.work = expected.ending.work;
+    }
     compare(file, place, who, expected, &got).map_or(Ok(got.ending), |finding| Err(finding.into()))
 }
 

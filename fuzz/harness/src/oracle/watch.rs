@@ -1,4 +1,4 @@
-//! The harness's probe: it counts marks, switches a planted bug on, feeds the audit, and can hold
+//! The harness's probe: it counts marks, switches planted bugs on, feeds the audit, and can hold
 //! batches back.
 
 use lockstep_executor::{BatchInfo, Bug, Guard, Mark, PassInfo, Path, Probe, Threshold};
@@ -10,6 +10,31 @@ use crate::case::Switches;
 
 /// The most passes of one batch that a trace keeps.
 const MOST_PASSES: usize = 400;
+
+/// A set of planted bugs.
+#[derive(Clone, Copy, Debug)]
+pub struct Bugs([bool; Bug::ALL.len()]);
+
+impl Default for Bugs {
+    fn default() -> Self {
+        Self([false; Bug::ALL.len()])
+    }
+}
+
+impl FromIterator<Bug> for Bugs {
+    fn from_iter<I: IntoIterator<Item = Bug>>(bugs: I) -> Self {
+        let mut all = Self::default();
+        bugs.into_iter().for_each(|bug| all.0[bug as usize] = true);
+        all
+    }
+}
+
+impl Bugs {
+    /// Its bugs, in order.
+    pub fn iter(self) -> impl Iterator<Item = Bug> {
+        Bug::ALL.into_iter().filter(move |&bug| self.0[bug as usize])
+    }
+}
 
 /// Lets only the first batches of a run happen.
 #[derive(Clone, Copy)]
@@ -24,9 +49,13 @@ pub(super) struct Ration {
 pub(super) struct Watch<'a> {
     /// The marks, refusals and pairs of paths since the last restart.
     pub tally: Tally,
-    pub bug: Option<Bug>,
+    pub bugs: Bugs,
     pub switches: Switches,
     pub audit: Audit<'a>,
+    /// Whether the audit runs.
+    pub audits: bool,
+    /// The running event, from 0.
+    pub event: usize,
     /// The first one.
     pub mismatch: Option<Mismatch>,
     pub ration: Option<Ration>,
@@ -37,16 +66,18 @@ pub(super) struct Watch<'a> {
 }
 
 impl<'a> Watch<'a> {
-    pub fn new(program: &'a Program, bug: Option<Bug>) -> Self {
+    pub fn new(program: &'a Program, bugs: Bugs) -> Self {
         Self {
             tally: Tally {
                 marks: vec![0; Mark::ALL.len()],
                 refusals: vec![0; Guard::ALL.len()],
                 ..Tally::default()
             },
-            bug,
+            bugs,
             switches: Switches::default(),
             audit: Audit::new(program),
+            audits: true,
+            event: 0,
             mismatch: None,
             ration: None,
             asked: 0,
@@ -65,7 +96,7 @@ impl<'a> Watch<'a> {
 
     /// Takes one step of the audit, unless it has found something already.
     fn audited(&mut self, step: impl FnOnce(&mut Audit<'a>) -> Result<(), Mismatch>) {
-        if self.mismatch.is_none() {
+        if self.audits && self.mismatch.is_none() {
             self.mismatch = step(&mut self.audit).err();
         }
     }
@@ -101,7 +132,7 @@ impl Probe for &mut Watch<'_> {
     }
 
     fn planted(&self, bug: Bug) -> bool {
-        self.bug == Some(bug)
+        self.bugs.0[bug as usize]
     }
 
     fn threshold(&self, threshold: Threshold) -> usize {
@@ -121,17 +152,30 @@ impl Probe for &mut Watch<'_> {
         self.audited(|audit| audit.batch_opened(batch));
         if self.is_tracing() {
             let BatchInfo { at, first_round, lanes, .. } = *batch;
-            self.last =
-                Some(WrongBatch { at: at.into(), first_round, lanes, lane: 0, passes: Vec::new() });
+            let (at, event, is_undone) = (at.into(), self.event, self.last.is_some());
+            self.last = Some(WrongBatch {
+                at,
+                event,
+                is_undone,
+                first_round,
+                lanes,
+                lane: 0,
+                passes: Vec::new(),
+            });
         }
     }
 
     fn batch_closed(&mut self, kept: Option<usize>) {
         self.audited(|audit| audit.batch_closed(kept));
+        if self.is_tracing()
+            && let Some(batch) = &mut self.last
+        {
+            batch.is_undone |= kept.is_none();
+        }
     }
 
     fn sees_passes(&self) -> bool {
-        self.is_tracing() || self.mismatch.is_none() && self.audit.sees_passes()
+        self.is_tracing() || self.audits && self.mismatch.is_none() && self.audit.sees_passes()
     }
 
     fn pass(&mut self, pass: &PassInfo) {

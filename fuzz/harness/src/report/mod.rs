@@ -1,21 +1,20 @@
-//! From a finding to its report: the case is saved, minimised, traced to its batch and saved again.
+//! From a finding to its report: the case is saved, minimised, blamed, traced to its batch and saved again.
 //!
 //! The report is made whatever else goes wrong. After Ctrl-C it holds the smallest case so far, and
 //! where nothing can be written it still holds the case's text.
 
 pub mod files;
 mod shrink;
-pub mod summary;
 mod text;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub use self::shrink::{Reruns, Shrinkage};
-pub use self::text::{Detail, printable};
+pub use self::text::{Detail, counted, printable, table};
 use crate::case::Tuning;
 use crate::corpus::Entry;
-use crate::engine::Launcher;
+use crate::engine::{Launcher, quoted};
 use crate::error::{Result, Source};
 use crate::generate;
 use crate::oracle::{Check, Finding};
@@ -35,6 +34,8 @@ pub struct Report {
     pub reruns: Option<Reruns>,
     /// The other signatures that nearly the same case showed.
     pub kin: Vec<String>,
+    /// The text of the case as it was found, until that is saved.
+    found: Option<String>,
     /// Where the case is saved.
     pub file: Option<PathBuf>,
     /// Where the case is saved as it was found, if it has been minimised since.
@@ -46,6 +47,7 @@ pub struct Report {
 }
 
 /// Makes reports for one engine.
+#[derive(Clone, Copy)]
 pub struct Reporter<'a> {
     /// The engine that gave the findings.
     pub launcher: &'a Launcher,
@@ -70,6 +72,7 @@ impl Report {
             shrinkage: None,
             reruns: None,
             kin: Vec::new(),
+            found: None,
             file: None,
             original: None,
             warnings: Vec::new(),
@@ -99,25 +102,37 @@ impl Reporter<'_> {
         }
         let mut report = Report::of(entry.name.clone(), finding, text);
         if report.finding.check != Check::Expect {
-            report.original = self.save(&mut report, "originals");
+            report.found = Some(report.case.text.clone());
+            self.keep_original(&mut report);
             if let Err(error) = self.shrink(&file, &mut report) {
                 report.warnings.push(format!("not minimised: {}", error.plain()));
             }
         }
-        report.file = self.save(&mut report, "");
+        self.keep(&mut report);
+        Ok(report)
+    }
+
+    /// Saves a report's case, if it has one, both as it was found and as it is.
+    pub fn keep(&self, report: &mut Report) {
+        if report.case.text.is_empty() {
+            return;
+        }
+        self.keep_original(report);
+        report.file = self.save(report, "", &report.case.text.clone());
         if let Some(file) = &report.file {
             report.case.name = file.display().to_string();
             report.command = Some(self.command("repro", &report.case.name));
         }
-        Ok(report)
     }
 
-    fn save(&self, report: &mut Report, subfolder: &str) -> Option<PathBuf> {
-        let saved = files::save_case(
-            &self.out?.join(subfolder),
-            &report.finding.signature,
-            &report.case.text,
-        );
+    fn keep_original(&self, report: &mut Report) {
+        if let Some(text) = report.found.take_if(|_| self.out.is_some()) {
+            report.original = self.save(report, "originals", &text);
+        }
+    }
+
+    fn save(&self, report: &mut Report, subfolder: &str, text: &str) -> Option<PathBuf> {
+        let saved = files::save_case(&self.out?.join(subfolder), &report.finding.signature, text);
         saved.map_err(|cause| report.warnings.push(cause)).ok()
     }
 
@@ -126,29 +141,15 @@ impl Reporter<'_> {
         let target =
             if target.starts_with('-') { format!("./{target}") } else { target.to_owned() };
         let mut words = vec![self.program.to_owned(), verb.to_owned(), target];
-        if let Some(bug) = self.launcher.bug() {
-            words.extend(["--plant".to_owned(), bug.name().to_owned()]);
-        }
-        if let Launcher::Outside { command, .. } = self.launcher {
-            words.extend(["--engine".to_owned(), quoted(command)]);
-        }
-        if let Launcher::Worker { timeout, .. } | Launcher::Outside { timeout, .. } = *self.launcher
-            && timeout != crate::engine::TIMEOUT
-        {
-            words.extend(["--timeout".to_owned(), humantime::format_duration(timeout).to_string()]);
-        }
+        words.extend(self.launcher.options());
         quoted(&words)
     }
-}
-
-fn quoted(words: &[String]) -> String {
-    shlex::try_join(words.iter().map(String::as_str)).expect("arguments and paths hold no NUL")
 }
 
 /// The comment that says where a saved case came from.
 fn heading(name: &str, finding: &Finding) -> String {
     let [signature, name] =
-        [&finding.signature, name].map(|text| text.replace(char::is_control, " "));
+        [&finding.title(), name].map(|text| text.replace(char::is_control, " "));
     let (version, generator) = (env!("CARGO_PKG_VERSION"), generate::VERSION);
     format!("# {signature}\n# Found in {name} by lockstep {version}, generator {generator}.\n")
 }

@@ -1,17 +1,18 @@
-//! Minimising for a report: with reruns first, progress, a time limit, and the diagnosis after.
+//! Minimising for a report: with reruns first, progress, a time limit, and blame and diagnosis after.
 
 use std::time::{Duration, Instant};
 
 use lockstep_syntax::tokens;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Report, Reporter, heading};
 use crate::case::CaseFile;
-use crate::engine::{Engine, Job, Subject};
+use crate::engine::{Examiner, Job, Subject};
 use crate::error::{Error, Result};
 use crate::interrupt;
 use crate::minimize::minimize;
 use crate::oracle::{Check, Depth, Finding, Verdict};
+use crate::triage::blame;
 
 /// How often a finding is run again, and how often once it has passed one of those runs.
 const RERUNS: u32 = 4;
@@ -29,7 +30,7 @@ pub struct Shrinkage {
 }
 
 /// How often a finding came back when its case was run again.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Reruns {
     /// The runs that showed it.
     pub failed: u32,
@@ -46,7 +47,7 @@ impl Reruns {
 
 /// An engine as the minimiser sees it.
 struct Supervised<'a> {
-    engine: &'a mut dyn Engine,
+    engine: &'a mut dyn Examiner,
     finding: &'a Finding,
     tries: u32,
     deadline: Option<Instant>,
@@ -77,7 +78,7 @@ impl Supervised<'_> {
     }
 }
 
-impl Engine for Supervised<'_> {
+impl Examiner for Supervised<'_> {
     fn examine(&mut self, job: &Job) -> Result<Verdict> {
         self.so_far.candidates += 1;
         let mut verdict = Verdict::default();
@@ -133,12 +134,19 @@ impl Reporter<'_> {
         }
         let small = minimize(&mut supervised, &file.case, &finding)?;
         let is_out_of_time = supervised.is_out_of_time();
-        let Some(small) = small else {
+        let Some(mut small) = small else {
             let why =
                 "the finding did not come back when the case was printed afresh and run again";
             report.warnings.push(format!("not minimised: {why}"));
             return Ok(());
         };
+        if self.launcher.is_executor() && supervised.tries == 1 {
+            let job = Job::of_text(small.case.to_string(), Depth::Own);
+            match blame(supervised.engine, &job, &small.finding) {
+                Err(Error::Interrupted) => {}
+                needs => small.finding.needs = needs?,
+            }
+        }
         let mut text = format!("{}{}", heading(&report.id, &small.finding), small.case);
         if small.finding.event.is_some_and(|event| event + 1 == small.case.events.len()) {
             text.extend(small.finding.expects.iter().map(|expect| format!("{expect}\n")));
@@ -163,7 +171,9 @@ impl Reporter<'_> {
             && matches!(finding.check, Check::Results | Check::Audit | Check::Panic)
         {
             match engine.examine(&Job::of_text(text, Depth::Diagnosed)) {
-                Ok(Verdict { finding: Some(diagnosed), .. }) => report.finding = diagnosed,
+                Ok(Verdict { finding: Some(diagnosed), .. }) => {
+                    report.finding = Finding { needs: report.finding.needs.clone(), ..diagnosed }
+                }
                 Ok(_) | Err(Error::Interrupted | Error::Unjudged(_)) => {}
                 Err(error) => return Err(error),
             }

@@ -6,7 +6,7 @@ use lockstep_syntax::Span;
 
 use super::{Report, Shrinkage};
 use crate::case::Tuning;
-use crate::oracle::{Check, Difference, Pass, WrongBatch};
+use crate::oracle::{Check, Difference, Finding, Pass, WrongBatch};
 
 const ALARM: Style = AnsiColor::Red.on_default().bold();
 const EXPECTED: Style = AnsiColor::Green.on_default();
@@ -37,6 +37,23 @@ pub fn printable(text: &str) -> String {
     text.replace("\r\n", "\n").replace(is_unsafe, "\u{fffd}")
 }
 
+/// Rows as indented, aligned columns.
+pub fn table<const N: usize>(rows: &[[String; N]]) -> String {
+    let width =
+        |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let widths: [usize; N] = std::array::from_fn(width);
+    let line = |row: &[String; N]| {
+        let cells = row.iter().zip(widths).map(|(cell, width)| format!("  {cell:width$}"));
+        cells.collect::<String>().trim_end().to_owned()
+    };
+    rows.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+/// `1 case`, `1,000 cases`.
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", indicatif::HumanCount(count), if count == 1 { "" } else { "s" })
+}
+
 fn clipped(line: &str) -> String {
     match line.char_indices().nth(MOST_COLUMNS) {
         Some((end, _)) => format!("{} …", &line[..end]),
@@ -63,7 +80,7 @@ impl Report {
     pub fn render(&self, detail: Detail) -> String {
         let finding = &self.finding;
         let mut title =
-            format!("{ALARM}finding{ALARM:#}: {STRONG}{}{STRONG:#}", printable(&finding.signature));
+            format!("{ALARM}finding{ALARM:#}: {STRONG}{}{STRONG:#}", printable(&finding.title()));
         title += &format!("\n  in {}", printable(&self.id));
         if let Some(Shrinkage { before, after, candidates }) = self.shrinkage {
             title += &format!(", minimised from {before} to {after} tokens in {candidates} runs");
@@ -83,12 +100,17 @@ impl Report {
             self.case.lines().point(Level::NOTE, title, at.into())
         }));
         parts.extend(finding.batch.iter().map(|batch| self.batch(batch, detail)));
+        parts.extend(self.last_write());
         let paths = [("saved as", &self.file), ("original", &self.original)];
         let paths = paths
             .into_iter()
             .filter_map(|(label, path)| Some(format!("{label}  {}", path.as_ref()?.display())));
         let warnings = self.warnings.iter().map(|warning| format!("warning: {warning}"));
         let command = self.command.iter().map(|command| format!("to reproduce it:\n  {command}"));
+        let needs = finding.needs.iter().map(|path| format!("--off {path}")).collect::<Vec<_>>();
+        let avoid = (!needs.is_empty())
+            .then(|| format!("the case passes with {}", needs.join(", or with ")));
+        parts.extend(avoid.map(|text| printable(&text)));
         parts.push(printable(&warnings.chain(paths).chain(command).collect::<Vec<_>>().join("\n")));
         parts.retain(|part| !part.is_empty());
         parts.join("\n\n") + "\n"
@@ -117,12 +139,45 @@ impl Report {
         lines.join("\n")
     }
 
+    /// Points at the last write of the wrong value, unless that is in the first wrong batch's own
+    /// loop and event, where the reader is looking already.
+    fn last_write(&self) -> Option<String> {
+        let Finding { write, batch, witness, cell, event, .. } = &self.finding;
+        let (write, witness) = (write.as_ref()?, witness.as_ref()?);
+        let is_other_loop = batch.as_ref().is_some_and(|batch| {
+            let [a, b] = [batch.at, write.at].map(Span::from);
+            a.end <= b.start || b.end <= a.start
+        });
+        let is_other_event =
+            batch.as_ref().map(|batch| batch.event).or(*event) != Some(write.event);
+        let by = match (is_other_loop, is_other_event) {
+            (false, false) => return None,
+            (true, false) => "outside that loop".to_owned(),
+            (false, true) => format!("by another event, number {}", write.event + 1),
+            (true, true) => {
+                format!("outside that loop and by another event, number {}", write.event + 1)
+            }
+        };
+        let what = cell.map_or(format!("`{witness}`"), |cell| {
+            format!("the wrong cell of item {} of `{witness}`", cell.item)
+        });
+        let title = format!("{what} was last written here, {by}");
+        Some(self.case.lines().point(Level::NOTE, &title, write.at.into()))
+    }
+
     fn batch(&self, batch: &WrongBatch, detail: Detail) -> String {
         let (first, last) = (batch.first_round, batch.first_round + (batch.lanes as f64 - 1.0));
-        let title = format!(
+        let mut title = format!(
             "the first wrong batch is rounds {first} to {last} of this loop, at {}",
             self.finding.tuning
         );
+        if self.finding.event.is_some_and(|event| event != batch.event) {
+            title +=
+                &format!("\nit ran in event {}, and its harm shows only later", batch.event + 1);
+        }
+        if batch.is_undone {
+            title += "\nit was undone, so look at what it saved and put back";
+        }
         let mut text = self.case.lines().point(Level::NOTE, &title, batch.at.into());
         if detail == Detail::Passes {
             // No batch has fewer than two lanes, so the search cannot tell those two apart.
@@ -138,8 +193,7 @@ impl Report {
             );
             let heading = ["kernel", "width", "mask", "value", "source"].map(str::to_owned);
             let rows = batch.passes.iter().map(|pass| self.pass(pass, window, lanes.clone()));
-            text +=
-                &super::summary::table(&std::iter::once(heading).chain(rows).collect::<Vec<_>>());
+            text += &table(&std::iter::once(heading).chain(rows).collect::<Vec<_>>());
         }
         text
     }

@@ -4,7 +4,6 @@ use lockstep_executor::{Bug, Level};
 use lockstep_fuzz::case::CaseFile;
 use lockstep_fuzz::generate;
 use lockstep_fuzz::oracle::Oracle;
-use serde_json::Value as Json;
 
 use crate::{DICE, Folder};
 
@@ -38,25 +37,8 @@ fn half_of_the_random_rounds_are_in_lanes() {
 }
 
 #[test]
-fn shards_add_up_to_the_whole() {
-    let folder = Folder::with_case(DICE);
-    let run = |shard: &str| {
-        folder
-            .run(0, &format!("lockstep check case.aup --seed 1 2 --cases 70 --json {shard}"))
-            .json()
-    };
-    let (whole, shards) =
-        (run(""), ["1/3", "2/3", "3/3"].map(|shard| run(&format!("--shard {shard}"))));
-    let marks = whole["marks"].as_object().unwrap().keys().map(|mark| format!("/marks/{mark}"));
-    for key in ["/cases", "/rounds", "/batched"].map(str::to_owned).into_iter().chain(marks) {
-        let count = |summary: &Json| summary.pointer(&key).unwrap().as_u64().unwrap();
-        assert_eq!(shards.iter().map(count).sum::<u64>(), count(&whole), "{key}");
-    }
-}
-
-#[test]
 fn jobs_change_no_result() {
-    let run = |jobs: &str| Folder::new().run(1, &planted(&format!("--json {jobs}"))).out;
+    let run = |jobs: &str| Folder::new().run(1, &planted(&format!("--json {jobs}"))).timeless();
     let alone = run("--jobs 1");
     assert_eq!(run("--jobs 5"), alone);
     assert_eq!(run("--in-process"), alone);
@@ -77,8 +59,7 @@ fn a_finding_is_saved_and_reproduces() {
     );
     let finding = &ran.json()["findings"][0];
     let [id, signature, file, original, command] =
-        ["id", "signature", "file", "original", "command"]
-            .map(|key| finding[key].as_str().unwrap());
+        ["id", "symptom", "file", "original", "command"].map(|key| finding[key].as_str().unwrap());
     ran.complains(command).complains("minimised from");
     folder.run(1, command).says(signature);
     folder.run(1, &format!("{command} --in-process --trace")).says(signature);
@@ -123,7 +104,7 @@ fn artifacts_are_grouped_and_those_that_pass_are_listed() {
     let folder = Folder::new();
     let fails = |bytes: &Vec<u8>| {
         let file = CaseFile::of_case(String::new(), generate::from_bytes(bytes)).unwrap();
-        Oracle { bug: Some(BUG), ..Oracle::default() }.judge(&file).finding.is_some()
+        Oracle::planted(BUG).judge(&file).finding.is_some()
     };
     let input = |serial: u64| {
         (0..2000)

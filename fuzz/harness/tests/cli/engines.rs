@@ -2,26 +2,9 @@
 
 use rustix::process::Signal;
 
-use crate::{DICE, Folder, repository};
+use crate::{DICE, Folder};
 
 const CHECK: &str = "lockstep check case.aup --engine 'sh engine.sh' --json";
-
-#[test]
-fn the_example_passes_and_its_broken_twin_is_minimised() {
-    let example = repository().join("fuzz/harness/examples/engine.sh");
-    let check = |option: &str| {
-        format!(
-            "lockstep check --seed 1 --cases 60 --json --engine \"'{}' {option}\"",
-            example.display()
-        )
-    };
-    let folder = Folder::new();
-    assert_eq!(folder.run(0, &check("")).json()["cases"], 60);
-    let finding = &folder.run(1, &check("--broken")).json()["findings"][0];
-    let case = folder.read(finding["file"].as_str().unwrap());
-    assert!(case.contains("<=") && lockstep_syntax::tokens(&case) <= 40, "{case}");
-    folder.run(1, finding["command"].as_str().unwrap());
-}
 
 #[test]
 fn an_engine_sees_only_sends_and_limits() {

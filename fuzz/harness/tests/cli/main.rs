@@ -4,10 +4,13 @@ mod bad_input;
 mod check;
 mod engines;
 mod manual;
+mod merge;
 mod results;
 mod run;
 mod sources;
+mod triage;
 mod verdicts;
+mod young;
 
 use std::fs;
 use std::os::unix::process::CommandExt;
@@ -15,6 +18,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
+use lockstep_executor::Bug;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value as Json;
 
@@ -47,6 +51,13 @@ on roll {
 
 fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+/// A planted bug in the executor's first, second or later path that has any.
+fn planted_in_a_path(place: usize) -> Bug {
+    let mut bugs: Vec<_> = Bug::ALL.into_iter().filter(|bug| bug.path().is_some()).collect();
+    bugs.dedup_by_key(|bug| bug.path());
+    bugs[place]
 }
 
 struct Folder(tempfile::TempDir);
@@ -164,6 +175,13 @@ impl From<Output> for Ran {
 impl Ran {
     fn json(&self) -> Json {
         serde_json::from_str(&self.out).unwrap()
+    }
+
+    /// The JSON, without the one key that differs from run to run.
+    fn timeless(&self) -> Json {
+        let mut json = self.json();
+        json["time"].take();
+        json
     }
 
     #[track_caller]

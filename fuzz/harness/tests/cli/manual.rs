@@ -5,8 +5,13 @@
 
 use crate::{Folder, Ran, repository};
 
-const PAGES: [&str; 4] =
-    ["README.md", "docs/command-line.md", "docs/extending.md", "docs/harness.md"];
+const PAGES: [&str; 5] = [
+    "README.md",
+    "docs/command-line.md",
+    "docs/engines.md",
+    "docs/extending.md",
+    "docs/harness.md",
+];
 
 fn matches(pattern: &str, line: &str) -> bool {
     match pattern.split_once('…') {

@@ -3,17 +3,21 @@
 //! Every case has a fixed position. A shard takes every Nth position, jobs take runs of them as they
 //! come free, and verdicts are handed on by position. So neither changes any result.
 
+mod aim;
+mod shard;
+
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
-use std::str::FromStr;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, mpsc};
 use std::time::{Duration, Instant};
 
+pub use self::aim::{Aim, Target};
+pub use self::shard::Shard;
 use crate::case::{Case, Tuning};
 use crate::corpus::{Entry, Kind};
-use crate::engine::{Job, Launcher, Subject};
+use crate::engine::{Examiner, Job, Launcher, Subject};
 use crate::error::{Error, Result};
 use crate::generate::{self, CaseId, Recipe, Seed};
 use crate::oracle::{Depth, Verdict};
@@ -25,41 +29,6 @@ pub const CASES: u64 = 10_000;
 
 /// How many generated cases a worker is given at once.
 const RUN: usize = 32;
-
-/// One of `count` equal parts of a campaign.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Shard {
-    /// From 0.
-    place: u64,
-    count: u64,
-}
-
-impl Shard {
-    /// The whole campaign.
-    pub const WHOLE: Self = Self { place: 0, count: 1 };
-}
-
-impl FromStr for Shard {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let parts =
-            text.split_once('/').and_then(|(k, n)| k.parse::<u64>().ok().zip(n.parse().ok()));
-        match parts {
-            Some((k, count)) if (1..=count).contains(&k) => Ok(Self { place: k - 1, count }),
-            _ => Err("expected K/N with K from 1 to N, such as 2/3".to_owned()),
-        }
-    }
-}
-
-/// What to do after a finding.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum OnFinding {
-    /// End the campaign.
-    Stop,
-    /// Go on.
-    KeepGoing,
-}
 
 /// What to examine, and how.
 #[derive(Clone, Debug)]
@@ -74,6 +43,8 @@ pub struct Campaign {
     pub recipe: Recipe,
     /// If there are any, the generated cases are mutants of these, in turn.
     pub parents: Vec<Parent>,
+    /// If there are any, the generated cases are aimed at these, in turn.
+    pub aims: Vec<Aim>,
     /// How many cases each seed gives, if there is a limit.
     pub cases: Option<u64>,
     /// How long generated cases go on. With a time limit, the seeds take turns.
@@ -84,8 +55,8 @@ pub struct Campaign {
     pub jobs: NonZeroUsize,
     /// Settings that take the place of each case's own.
     pub overrides: Tuning,
-    /// What to do after a finding.
-    pub on_finding: OnFinding,
+    /// Whether any finding ends it, so that no later case need be begun.
+    pub ends_at_a_finding: bool,
 }
 
 /// A user's case, to be mutated.
@@ -106,6 +77,8 @@ pub enum Origin<'a> {
     Generated(CaseId, Recipe),
     /// The mutator.
     Mutant(CaseId, Recipe, &'a Parent),
+    /// A search for cases that hit a target. It has the case's text once that has been found.
+    Aimed(CaseId, &'a Aim, String),
 }
 
 impl Origin<'_> {
@@ -121,6 +94,7 @@ impl Origin<'_> {
             Self::Generated(id, _) if id.seed.is_sweep() => "the sweep".to_owned(),
             Self::Generated(id, _) => format!("seed {}", id.seed),
             Self::Mutant(_, _, parent) => format!("mutants of {}", parent.name),
+            Self::Aimed(_, aim, _) => format!("aimed at {}", aim.target.name()),
         }
     }
 
@@ -128,6 +102,7 @@ impl Origin<'_> {
         match self {
             Self::File(entry) => entry.subject.clone(),
             Self::Generated(id, recipe) => Subject::Generated(id.clone(), *recipe),
+            Self::Aimed(.., text) => Subject::Text(text.clone()),
             Self::Mutant(id, recipe, parent) => {
                 let mutant = recipe.mutant(&parent.case, id).map(|draft| draft.case);
                 Subject::Text(mutant.unwrap_or_default().to_string())
@@ -142,6 +117,11 @@ impl Origin<'_> {
             Self::Generated(id, recipe) => Entry::generated(id.clone(), *recipe),
             Self::Mutant(id, _, parent) => Entry {
                 name: format!("{} (mutant {id})", parent.name),
+                kind: Kind::Generated,
+                subject: self.subject(),
+            },
+            Self::Aimed(id, aim, _) => Entry {
+                name: format!("{} (aimed {id})", aim.target.name()),
                 kind: Kind::Generated,
                 subject: self.subject(),
             },
@@ -178,18 +158,32 @@ impl Campaign {
             _ => (place % seeds, place / seeds),
         };
         let id = self.seeds[seed as usize].case(index);
+        if let Some(aim) = index.checked_rem(self.aims.len() as u64) {
+            return Origin::Aimed(id, &self.aims[aim as usize], String::new());
+        }
         match index.checked_rem(self.parents.len() as u64) {
             Some(parent) => Origin::Mutant(id, self.recipe, &self.parents[parent as usize]),
             None => Origin::Generated(id, self.recipe),
         }
     }
 
-    fn job(&self, origin: &Origin) -> Job {
+    /// Finds the aimed cases of a run.
+    fn scout(run: &mut [Origin], examiner: &mut dyn Examiner) -> Result<()> {
+        for origin in run {
+            if let Origin::Aimed(id, aim, text) = origin {
+                *text = aim.case(id, examiner)?.to_string();
+            }
+        }
+        Ok(())
+    }
+
+    /// The job that examines one of its cases.
+    pub fn job(&self, origin: &Origin) -> Job {
         let depth = if matches!(origin, Origin::File(_)) { Depth::Drawn } else { Depth::Own };
         Job { subject: origin.subject(), overrides: self.overrides, depth }
     }
 
-    /// The shard's cases, in numbered runs. A file, or a case of a slow outside engine, is a run alone.
+    /// The shard's cases, in numbered runs. A file, an aimed case or an outside engine's is a run alone.
     fn runs<'a>(
         &'a self,
         launcher: &Launcher,
@@ -197,7 +191,7 @@ impl Campaign {
         let positions = (0..self.size().unwrap_or(u64::MAX))
             .map_while(|step| step.checked_mul(self.shard.count)?.checked_add(self.shard.place));
         let mut origins = positions.map(|position| self.origin(position));
-        let longest = if launcher.is_executor() { RUN } else { 1 };
+        let longest = if launcher.is_executor() && self.aims.is_empty() { RUN } else { 1 };
         (0..).zip(std::iter::from_fn(move || {
             let first = origins.next()?;
             let more = if matches!(first, Origin::File(_)) { 0 } else { longest - 1 };
@@ -205,11 +199,11 @@ impl Campaign {
         }))
     }
 
-    /// Runs the campaign, and hands each verdict to `each` in order.
+    /// Runs the campaign, and hands each verdict to `each` in order, until that breaks.
     pub fn run(
         &self,
         launcher: &Launcher,
-        mut each: impl FnMut(&Origin, Verdict) -> Result<()>,
+        mut each: impl FnMut(&Origin, Verdict) -> Result<ControlFlow<()>>,
     ) -> Result<()> {
         let start = Instant::now();
         let is_over = |run: &[Origin]| {
@@ -228,10 +222,11 @@ impl Campaign {
                     .next()
                     .filter(|(number, _)| *number <= last_needed.load(Ordering::Relaxed))
             };
-            while let Some((number, run)) = next() {
+            while let Some((number, mut run)) = next() {
+                let scouted = Self::scout(&mut run, &mut *engine);
                 let jobs: Vec<Job> = run.iter().map(|origin| self.job(origin)).collect();
                 let mut verdicts = Vec::new();
-                let ended = engine.examine_each(&jobs, &mut |verdict| {
+                let mut note = |verdict: Verdict| {
                     let stops = self.stops_at(&verdict);
                     let was_slow = verdict.finding.is_some() && is_over(&run);
                     verdicts.push(verdict);
@@ -242,7 +237,8 @@ impl Campaign {
                     } else {
                         ControlFlow::Continue(())
                     }
-                });
+                };
+                let ended = scouted.and_then(|()| engine.examine_each(&jobs, &mut note));
                 if ended.is_err() {
                     last_needed.fetch_min(number, Ordering::Relaxed);
                 }
@@ -264,8 +260,7 @@ impl Campaign {
                         let unanswered = run.get(verdicts.len());
                         for (origin, verdict) in run.iter().zip(verdicts) {
                             let stops = self.stops_at(&verdict);
-                            each(origin, verdict)?;
-                            if stops {
+                            if each(origin, verdict)?.is_break() || stops {
                                 return Ok(());
                             }
                         }
@@ -287,6 +282,6 @@ impl Campaign {
     }
 
     fn stops_at(&self, verdict: &Verdict) -> bool {
-        verdict.finding.is_some() && self.on_finding == OnFinding::Stop
+        verdict.finding.is_some() && self.ends_at_a_finding
     }
 }

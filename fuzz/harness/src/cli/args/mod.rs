@@ -1,23 +1,21 @@
 //! The command line's grammar and help.
 
-use std::num::NonZeroUsize;
+mod groups;
+mod values;
+
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use lockstep_executor::{Bug, Level, Select};
-use strum::{EnumMessage, VariantArray};
+use lockstep_executor::Bug;
 
-use crate::campaign::Shard;
-use crate::case::{LevelChoice, Tuning, parse_lanes};
-use crate::engine::{Launcher, TIMEOUT};
+pub use self::groups::{EngineArgs, RecipeArgs, ResultArgs, lacks};
+use self::groups::{Jobs, SavingArgs, SettingsArgs};
+use self::values::{parse_bug, parse_duration};
+use crate::campaign::{Shard, Target};
+use crate::case::Tuning;
 use crate::error::{Error, Result};
-use crate::generate::{Recipe, Seed, Source, StampedId};
-use crate::interrupt::{self, Again};
-
-/// The most engines that run at once.
-const MOST_JOBS: usize = 1024;
+use crate::generate::{Seed, StampedId};
 
 /// Holds a batch executor, or any other engine, against a plain reference interpreter.
 #[derive(Parser)]
@@ -47,8 +45,9 @@ Examples:
   lockstep check seeds/ my-case.aup
   lockstep check --seed \"$(git rev-parse HEAD)\" --time 10m --keep-going
   lockstep check --shard 2/3 --junit results.xml
-  lockstep check --engine 'python3 engine.py' --seed 1 --cases 200")]
-    Check(CheckArgs),
+  lockstep check --known open-bugs/
+  lockstep check --engine 'python3 engine.py' --without lists --seed 1 --cases 200")]
+    Check(Box<CheckArgs>),
     /// Run one case again
     #[command(after_help = "\
 Examples:
@@ -65,14 +64,19 @@ Examples:
   lockstep minimize big.aup --engine ./my-engine --out small/"
     )]
     Minimize(MinimizeArgs),
-    /// Print a generated case
-    #[command(after_help = "Example:\n  lockstep gen 23:417 > case.aup")]
-    Gen {
-        /// The case's id
-        #[arg(value_name = "SEED:INDEX")]
-        id: StampedId,
-        #[command(flatten)]
-        recipe: RecipeArgs,
+    /// Join the `--json` results of a campaign's shards
+    #[command(after_help = "Example:\n  lockstep merge shard-*.json --junit results.xml")]
+    Merge(MergeArgs),
+    /// Print a generated case, or write a folder of them
+    #[command(after_help = "\
+Examples:
+  lockstep gen 23:417 > case.aup
+  lockstep gen --seed 1 --cases 500 --without lists --bless --out suite")]
+    Gen(GenArgs),
+    /// Name the executor's paths, or the language's features
+    List {
+        /// What to list
+        what: Listed,
     },
     /// Run a case one way, and print each event's result
     #[command(after_help = "\
@@ -103,10 +107,10 @@ Examples:
     },
     #[command(hide = true)]
     Worker {
-        #[arg(value_parser = parse_bug)]
-        bug: Option<Bug>,
-        #[arg(last = true)]
-        engine: Vec<String>,
+        #[command(flatten)]
+        recipe: RecipeArgs,
+        #[command(flatten)]
+        engine: EngineArgs,
     },
 }
 
@@ -127,16 +131,22 @@ pub struct CheckArgs {
     /// Check mutants and respellings of these cases, or of those in these folders
     #[arg(long, value_name = "PATH", num_args = 1.., conflicts_with = "source")]
     pub mutate: Vec<PathBuf>,
-    #[command(flatten)]
-    pub recipe: RecipeArgs,
+    /// Check cases that take these paths or use these features; `list` names them
+    #[arg(long, value_name = "NAME", num_args = 1.., value_delimiter = ',', conflicts_with = "mutate")]
+    pub aim: Vec<Target>,
     /// Run only the Kth of N equal parts, from 1
     #[arg(long, value_name = "K/N")]
     pub shard: Option<Shard>,
     #[command(flatten)]
     pub jobs: Jobs,
-    /// Go on after a finding, and group findings by signature
+    /// Go on after a finding, with one entry for each bug
     #[arg(long)]
     pub keep_going: bool,
+    /// Saved findings of bugs that are not fixed yet; cases that show one of them do not fail the run
+    #[arg(long, value_name = "PATH", num_args = 1..)]
+    pub known: Vec<PathBuf>,
+    #[command(flatten)]
+    pub recipe: RecipeArgs,
     #[command(flatten)]
     pub saving: SavingArgs,
     #[command(flatten)]
@@ -145,35 +155,46 @@ pub struct CheckArgs {
     pub engine: EngineArgs,
 }
 
-/// What generated cases are made from. An id names a case only together with these.
 #[derive(Args)]
-pub struct RecipeArgs {
-    /// Generate cases from this source alone
-    #[arg(long, value_name = "NAME", value_parser = one_of(Source::VARIANTS, Into::into, about))]
-    source: Option<Source>,
+pub struct MergeArgs {
+    /// What `check --json` printed for each shard
+    #[arg(value_name = "FILE", required = true)]
+    pub files: Vec<PathBuf>,
+    #[command(flatten)]
+    pub results: ResultArgs,
 }
 
 #[derive(Args)]
-pub struct SavingArgs {
-    /// Where findings are saved
-    #[arg(long, value_name = "DIR", default_value = "findings")]
-    pub out: PathBuf,
-    /// Minimise each finding for at most this long, and keep the smallest case so far
-    #[arg(long, value_name = "DURATION", value_parser = parse_duration, alias = "minimise-time")]
-    pub minimize_time: Option<Duration>,
-}
-
-#[derive(Args)]
-pub struct ResultArgs {
-    /// Print one JSON object; reports go to standard error
+pub struct GenArgs {
+    /// The id of the case to print
+    #[arg(value_name = "SEED:INDEX", required_unless_present = "seeds", conflicts_with_all = ["seeds", "cases", "out"])]
+    pub id: Option<StampedId>,
+    /// Write the first cases of these seeds
+    #[arg(long = "seed", value_name = "SEED", num_args = 1.., value_delimiter = ',', requires = "out")]
+    pub seeds: Vec<Seed>,
+    /// How many cases each seed gives
+    #[arg(long, value_name = "N", default_value_t = 100)]
+    pub cases: u64,
+    /// Where they are written
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Add the reference's results as `expect`s, and leave out the executor's settings
     #[arg(long)]
-    pub json: bool,
-    /// Also write the results as JUnit XML
-    #[arg(long, value_name = "FILE")]
-    pub junit: Option<PathBuf>,
-    /// Also write the results as Markdown, for a CI job's page
-    #[arg(long, value_name = "FILE")]
-    pub markdown: Option<PathBuf>,
+    pub bless: bool,
+    #[command(flatten)]
+    pub recipe: RecipeArgs,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Listed {
+    /// The executor's optional paths, for `--off` and `--aim`
+    Paths,
+    /// Those and its other marks, for `--aim` and `expect mark`
+    Marks,
+    /// The parts of the language, for `--without`, `--with` and `--aim`
+    Features,
+    /// The ways to make cases, for `--source`
+    Sources,
 }
 
 #[derive(Args)]
@@ -182,7 +203,7 @@ pub struct ReproArgs {
     #[arg(value_name = "SEED:INDEX|FILE")]
     pub case: PathBuf,
     /// Show the passes of the first wrong batch
-    #[arg(long, conflicts_with = "engine")]
+    #[arg(long, conflicts_with_all = ["engine", "engine_server"])]
     pub trace: bool,
     #[command(flatten)]
     pub recipe: RecipeArgs,
@@ -242,7 +263,7 @@ pub struct RunArgs {
 #[derive(Args)]
 pub struct SelftestArgs {
     /// Print the planted bugs' names, one a line
-    #[arg(long, conflicts_with_all = ["seeds", "cases", "jobs", "timeout", "out", "json", "source"])]
+    #[arg(long, conflicts_with_all = ["seeds", "cases", "jobs", "timeout", "out", "json", "source", "with", "without", "ignore"])]
     pub list: bool,
     /// Try only these bugs
     #[arg(long, value_name = "NAME", num_args = 1.., value_parser = parse_bug)]
@@ -254,8 +275,6 @@ pub struct SelftestArgs {
     #[arg(long, value_name = "N", default_value_t = crate::campaign::CASES)]
     pub cases: u64,
     #[command(flatten)]
-    pub recipe: RecipeArgs,
-    #[command(flatten)]
     pub jobs: Jobs,
     /// How long one run may take before it is a hang
     #[arg(long, value_name = "DURATION", value_parser = parse_duration, default_value = "2s")]
@@ -266,79 +285,17 @@ pub struct SelftestArgs {
     /// Print one JSON object
     #[arg(long)]
     pub json: bool,
-}
-
-#[derive(Args)]
-pub struct Jobs {
-    /// How many cases run at once [default: one for each core]
-    #[arg(long, short, value_name = "N", value_parser = parse_jobs)]
-    jobs: Option<NonZeroUsize>,
-}
-
-#[derive(Args)]
-pub struct EngineArgs {
-    /// Test this command in place of the executor: `CMD FILE` prints the lines of `run --json`
-    #[arg(long, value_name = "CMD", conflicts_with_all = ["plant", "in_process", "lanes", "select", "level"])]
-    engine: Option<String>,
-    /// Switch on one of the planted bugs; `selftest --list` names them
-    #[arg(long, value_name = "NAME", value_parser = parse_bug)]
-    plant: Option<Bug>,
-    /// How long one run may take before it is a hang [default: 10s]
-    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
-    timeout: Option<Duration>,
-    /// Run the executor in this process, with no watchdog: for debuggers and emulators
-    #[arg(long, conflicts_with = "timeout")]
-    in_process: bool,
     #[command(flatten)]
-    pub settings: SettingsArgs,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Executor settings, in place of a case's own")]
-pub struct SettingsArgs {
-    /// The lane limit, from 1 to 1024
-    #[arg(long, value_name = "N", value_parser = parse_lanes)]
-    lanes: Option<usize>,
-    /// When live lanes are packed together
-    #[arg(long, value_name = "MODE", value_parser = one_of(&Select::ALL, Select::name, Select::about))]
-    select: Option<Select>,
-    /// The vector level
-    #[arg(long, value_name = "NAME", value_parser = one_of(&Level::ALL, Level::name, Level::about))]
-    level: Option<Level>,
+    pub recipe: RecipeArgs,
 }
 
 impl CheckArgs {
     /// Whether no cases were chosen, so that those of the gate run.
     pub fn is_gate(&self) -> bool {
-        self.paths.is_empty() && self.seeds.is_empty() && self.mutate.is_empty()
-    }
-}
-
-impl RecipeArgs {
-    pub fn recipe(&self) -> Recipe {
-        Recipe { source: self.source, ..Recipe::default() }
-    }
-}
-
-impl Jobs {
-    pub fn count(&self) -> NonZeroUsize {
-        self.jobs.or_else(|| std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN)
-    }
-}
-
-impl EngineArgs {
-    pub fn launcher(&self) -> Result<Launcher> {
-        let (bug, timeout) = (self.plant, self.timeout.unwrap_or(TIMEOUT));
-        if self.in_process {
-            return Ok(Launcher::InProcess { bug });
-        }
-        // Child processes must be stopped on Ctrl-C. Without any, it may end a hung executor at once.
-        interrupt::defer(Again::Waits)?;
-        let Some(command) = &self.engine else { return Ok(Launcher::Worker { bug, timeout }) };
-        let command = shlex::split(command).filter(|words| !words.is_empty());
-        let command = command
-            .ok_or_else(|| Error::usage("`--engine` takes a command, with its quotes closed"))?;
-        Ok(Launcher::Outside { command, timeout })
+        self.paths.is_empty()
+            && self.seeds.is_empty()
+            && self.mutate.is_empty()
+            && self.aim.is_empty()
     }
 }
 
@@ -357,61 +314,4 @@ impl RunArgs {
             _ => self.settings.tuning(),
         }
     }
-}
-
-impl SettingsArgs {
-    pub fn tuning(&self) -> Result<Tuning> {
-        match self.level {
-            Some(level) if !level.is_available() => Err(Error::usage(lacks(level))),
-            level => Ok(Tuning {
-                lanes: self.lanes,
-                select: self.select,
-                level: level.map(LevelChoice::Exactly),
-                ..Tuning::default()
-            }),
-        }
-    }
-}
-
-/// Says that this CPU cannot run `level`.
-pub fn lacks(level: Level) -> String {
-    format!(
-        "this CPU lacks the vector level {}; its best is {}",
-        level.name(),
-        Level::best().name()
-    )
-}
-
-fn one_of<T: Copy + Send + Sync>(
-    all: &'static [T],
-    name: fn(T) -> &'static str,
-    about: fn(T) -> &'static str,
-) -> impl TypedValueParser<Value = T> {
-    let values = all.iter().map(|&one| PossibleValue::new(name(one)).help(about(one)));
-    PossibleValuesParser::new(values)
-        .try_map(move |text| crate::case::by_name("known", all, name, &text))
-}
-
-/// A variant's doc comment.
-fn about(variant: impl EnumMessage) -> &'static str {
-    variant.get_documentation().unwrap_or_default()
-}
-
-fn parse_bug(text: &str) -> Result<Bug, &'static str> {
-    let bug = Bug::ALL.into_iter().find(|bug| bug.name() == text);
-    bug.ok_or("no planted bug has this name; `lockstep selftest --list` prints them")
-}
-
-fn parse_jobs(text: &str) -> Result<NonZeroUsize, String> {
-    let jobs = text.parse().ok().filter(|jobs: &NonZeroUsize| jobs.get() <= MOST_JOBS);
-    jobs.ok_or_else(|| format!("expected a number from 1 to {MOST_JOBS}"))
-}
-
-/// A duration with its unit, or a number of seconds.
-fn parse_duration(text: &str) -> Result<Duration, String> {
-    let duration = match text.parse() {
-        Ok(seconds) => Duration::try_from_secs_f64(seconds).map_err(|cause| cause.to_string())?,
-        Err(_) => humantime::parse_duration(text).map_err(|cause| cause.to_string())?,
-    };
-    if duration.is_zero() { Err("it must be longer than zero".to_owned()) } else { Ok(duration) }
 }

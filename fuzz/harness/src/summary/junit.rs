@@ -5,7 +5,7 @@ use std::io;
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 
-use super::{MarkRule, Summary};
+use super::{Entry, Summary};
 use crate::report::printable;
 
 struct Test {
@@ -41,27 +41,33 @@ impl Test {
 
 impl Summary {
     /// A test for each file and each seed, and one more for each further finding in it. A run that
-    /// did not finish is an error, and a rule on marks that was not applied is a skipped test.
+    /// did not finish is an error, and a known bug or a rule that was not applied is a skipped test.
     fn tests(&self) -> Vec<Test> {
         let mut tests = Vec::new();
-        for (source, groups) in &self.sources {
-            tests.extend(groups.iter().map(|&group| {
-                let group = &self.groups[group];
-                let message = group.report.finding.signature.clone();
+        for source in &self.sources {
+            let parts = self.findings.iter().flat_map(Entry::parts);
+            let before = tests.len();
+            tests.extend(parts.filter(|part| part.sources.contains(source)).map(|part| {
+                let message = part.signature.clone();
                 let name = format!("{source}: {message}");
-                let problem = Problem { element: "failure", message, text: group.plain() };
+                let problem = Problem { element: "failure", message, text: part.plain() };
                 Test { name, problem: Some(problem) }
             }));
-            tests.extend(groups.is_empty().then(|| Test { name: source.clone(), problem: None }));
+            tests.extend(
+                (tests.len() == before).then(|| Test { name: source.clone(), problem: None }),
+            );
         }
         let noted = |name: &str, element, text: String| {
             let message = text.lines().next().unwrap_or_default().to_owned();
             Test { name: name.to_owned(), problem: Some(Problem { element, message, text }) }
         };
-        if let MarkRule::Skipped(_) = self.mark_rule {
-            tests.extend(self.mark_rule.note().map(|note| noted("marks", "skipped", note)));
+        for bug in &self.known_bugs {
+            let note = bug.signature.as_ref().map(|signature| format!("known: {signature}"));
+            tests.extend(note.map(|note| noted(&bug.file, "skipped", note)));
         }
-        tests.extend(self.end.shortfall().map(|why| noted("the whole run", "error", why)));
+        tests.extend(self.mark_note().map(|note| noted("marks", "skipped", note)));
+        tests.extend(self.shard_note().map(|note| noted("shards", "skipped", note)));
+        tests.extend(self.shortfall().map(|why| noted("the whole run", "error", why)));
         tests
     }
 
@@ -78,7 +84,7 @@ impl Summary {
             ("failures", count("failure")),
             ("errors", count("error")),
             ("skipped", count("skipped")),
-            ("time", format!("{:.3}", self.elapsed.as_secs_f64())),
+            ("time", format!("{:.3}", self.time.seconds)),
         ];
         let totals = || totals.iter().map(|(key, value)| (*key, value.as_str()));
         let suite = |xml: &mut Writer<Vec<u8>>| {
