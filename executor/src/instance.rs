@@ -1,11 +1,12 @@
 //! A running program: its states, and events as transactions on them.
 
-use lockstep_syntax::{Data, Fault, Limits, Message, Rows, StateId, Type, Value, ViewId};
+use lockstep_syntax::{Data, Fault, Limits, Message, Record, Rows, StateId, Type, Value, ViewId};
 
 use crate::batch::{LONG_AGO, Pace};
+use crate::bulk::{BadRead, Element, Event, Field, convert, read_column};
 use crate::frame::Values;
 use crate::kernels::Cpu;
-use crate::lists::{Flaw, MAX_CELLS};
+use crate::lists::{Flaw, List, MAX_CELLS};
 use crate::loaded::{Loaded, Routine};
 use crate::message::BadMessage;
 use crate::names::{Home, number};
@@ -104,12 +105,32 @@ impl<'a, P: Probe> Instance<'a, P> {
     /// finite, a `u32` is out of its range, or rows are ragged. No event has then run.
     pub fn try_send(&mut self, message: &Message) -> Result<Outcome, BadMessage> {
         self.loaded.schema.check(message)?;
-        Ok(self.run_event(message))
-    }
-
-    fn run_event(&mut self, message: &Message) -> Outcome {
         let routine = &self.loaded.inputs[message.input.index()];
         self.receive(routine, message);
+        Ok(self.run_event(routine))
+    }
+
+    /// As [`Instance::try_send`], for an event whose fields go by name and whose rows are columns.
+    ///
+    /// # Errors
+    /// If a name is unknown, a field is missing, given twice or of another type, columns differ in
+    /// length, or a number is not finite or out of its range. No event has then run.
+    pub fn deliver(&mut self, event: &Event) -> Result<Outcome, BadMessage> {
+        let (input, fields) = event.checked(&self.loaded.schema, self.world.cpu)?;
+        let routine = &self.loaded.inputs[input.index()];
+        for (home, field) in routine.params.iter().zip(fields) {
+            match field {
+                Field::Value(x) => self.values.frame()[home.reg()] = x,
+                Field::Rows(rows) => {
+                    rows.fill(&mut self.world.lists[home.list()], &mut self.world.probe)
+                }
+            }
+        }
+        Ok(self.run_event(routine))
+    }
+
+    /// Runs a handler whose message has been put in place.
+    fn run_event(&mut self, routine: &Routine) -> Outcome {
         self.saved.clear();
         self.saved.extend(routine.written_states.iter().map(|&state| self.values.get(state)));
         let cells_before = self.world.cells;
@@ -196,6 +217,72 @@ impl<'a, P: Probe> Instance<'a, P> {
                 Data::Rows(Rows { fields: types.len(), cells })
             }
         }
+    }
+
+    /// The value of the state or the view with this name.
+    ///
+    /// # Errors
+    /// If there is none that is a number or a bool, a `T` cannot hold its value, or the view faults.
+    pub fn get<T: Element>(&mut self, name: &str) -> Result<T, BadRead> {
+        let schema = &self.loaded.schema;
+        let found = match (
+            schema.state(name).map(|id| self.loaded.states[id.index()]),
+            schema.view(name),
+        ) {
+            (Some((Home::Reg(reg), ty)), _) => convert(self.values.get(reg), ty),
+            (Some((Home::List(_), _)), _) => Err("is a list: read its columns".to_owned()),
+            (None, Some(id)) => {
+                let value = self.view(id).map_err(BadRead::Fault)?;
+                convert(number(value), value.ty())
+            }
+            (None, None) => Err("is no state or view of the program".to_owned()),
+        };
+        found.map_err(|why| BadRead::Request(format!("`{name}` {why}")))
+    }
+
+    /// How many items the list with this name has.
+    ///
+    /// # Errors
+    /// If no state of that name is a list.
+    pub fn count(&self, list: &str) -> Result<usize, BadRead> {
+        Ok(self.list(list)?.0.count())
+    }
+
+    /// One field of every item of a list, in the list's order.
+    ///
+    /// This is a copy, unless the list has keys that were added out of order and that the program has
+    /// not needed in order. Each call then sorts them.
+    ///
+    /// # Errors
+    /// If there is no such list or field, or a `T` cannot hold one of the values.
+    pub fn column<T: Element>(&self, list: &str, field: &str) -> Result<Vec<T>, BadRead> {
+        let mut column = vec![T::default(); self.count(list)?];
+        self.read_column(list, field, &mut column).map(|()| column)
+    }
+
+    /// As [`Instance::column`], into a slice of [`Instance::count`] values.
+    ///
+    /// # Errors
+    /// Also if the slice has another length. After an error it may be partly written.
+    pub fn read_column<T: Element>(
+        &self,
+        list: &str,
+        field: &str,
+        out: &mut [T],
+    ) -> Result<(), BadRead> {
+        let (items, Record { fields, .. }) = self.list(list)?;
+        let Some(place) = fields.iter().position(|other| other.name == field) else {
+            return Err(BadRead::Request(format!("`{list}` has no field `{field}`")));
+        };
+        read_column(items, place, fields[place].default.ty(), out)
+            .map_err(|why| BadRead::Request(format!("`{list}.{field}` {why}")))
+    }
+
+    fn list(&self, name: &str) -> Result<(&List, &Record), BadRead> {
+        let Some((id, record)) = self.loaded.schema.list(name) else {
+            return Err(BadRead::Request(format!("the program has no list `{name}`")));
+        };
+        Ok((&self.world.lists[self.loaded.states[id.index()].0.list()], record))
     }
 
     /// Checks the lists' indexes and undo records against their cells, in time O(n log n).

@@ -13,6 +13,7 @@ use crate::names::{Home, ListId, Names, each_statement, number};
 use crate::plan::{LoopReport, Planned};
 use crate::probe::{Bug, Plain, Probe};
 use crate::rounds::{Code, Compiler, LoopId};
+use crate::source::BadSource;
 
 /// A program made ready to run. Any number of [`Instance`](crate::Instance)s, on any threads, may
 /// share one.
@@ -153,6 +154,15 @@ impl Loaded {
     /// Compiles a checked program and plans its loops.
     pub fn new(program: &Program) -> Self {
         Self::with_probe(program, &mut Plain)
+    }
+
+    /// Parses and checks a program's text, and then does as [`Loaded::new`].
+    ///
+    /// # Errors
+    /// The first mistake in the text.
+    pub fn from_source(text: &str) -> Result<Self, BadSource> {
+        let program = lockstep_syntax::parse(text).map_err(|error| BadSource::new(text, error))?;
+        Ok(Self::new(&program))
     }
 
     /// As [`Loaded::new`], under a probe's marks and planted bugs.

@@ -5,11 +5,14 @@
 
 use std::fmt;
 
-use lockstep_syntax::{Data, Input, Message, ParamType, Program, Record, Rows, Type, Value};
+use lockstep_syntax::{
+    Data, Input, Message, ParamType, Program, Record, Rows, State, StateId, StateKind, Type, Value,
+    ViewId,
+};
 
 /// Why a message does not fit its input. The instance is as it was.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct BadMessage(String);
+pub struct BadMessage(pub(crate) String);
 
 impl fmt::Display for BadMessage {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -19,12 +22,14 @@ impl fmt::Display for BadMessage {
 
 impl std::error::Error for BadMessage {}
 
-/// The messages that a program takes.
+/// The messages that a program takes, and the names of what it shows.
 #[derive(Debug)]
 pub(crate) struct Schema {
     /// Without their handlers.
-    inputs: Vec<Input>,
-    records: Vec<Record>,
+    pub inputs: Vec<Input>,
+    pub records: Vec<Record>,
+    states: Vec<State>,
+    views: Vec<String>,
 }
 
 impl Schema {
@@ -37,6 +42,25 @@ impl Schema {
         Self {
             inputs: program.inputs.iter().map(declared).collect(),
             records: program.records.clone(),
+            states: program.states.clone(),
+            views: program.views.iter().map(|view| view.name.clone()).collect(),
+        }
+    }
+
+    pub fn state(&self, name: &str) -> Option<StateId> {
+        self.states.iter().position(|state| state.name == name).map(|id| StateId(id as u32))
+    }
+
+    pub fn view(&self, name: &str) -> Option<ViewId> {
+        self.views.iter().position(|view| view == name).map(|id| ViewId(id as u32))
+    }
+
+    /// The state with this name and its record, if it is a list.
+    pub fn list(&self, name: &str) -> Option<(StateId, &Record)> {
+        let id = self.state(name)?;
+        match self.states[id.index()].kind {
+            StateKind::List(list) => Some((id, &self.records[list.record.index()])),
+            StateKind::Scalar(_) => None,
         }
     }
 
@@ -56,7 +80,7 @@ impl Schema {
         })
     }
 
-    fn check_field(&self, ty: ParamType, data: &Data) -> Result<(), String> {
+    pub fn check_field(&self, ty: ParamType, data: &Data) -> Result<(), String> {
         match (ty, data) {
             (ParamType::Rows(record), Data::Rows(rows)) => {
                 check_rows(&self.records[record.index()], rows)

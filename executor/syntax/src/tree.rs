@@ -55,6 +55,13 @@ impl Span {
     pub fn range(self) -> std::ops::Range<usize> {
         self.start as usize..self.end as usize
     }
+
+    /// Where it starts in `text`: the line, and the character in that line, both from 1.
+    pub fn line_and_column(self, text: &str) -> (usize, usize) {
+        let before = text.get(..self.start as usize).unwrap_or(text).trim_start_matches('\u{feff}');
+        let own_line = before.rsplit('\n').next().unwrap_or_default();
+        (before.matches('\n').count() + 1, own_line.chars().count() + 1)
+    }
 }
 
 /// A whole program. Each table is in source order.
