@@ -32,7 +32,7 @@ const fn slow(name: &'static str, weight: u32, text: &'static str) -> Operation 
 
 /// The first fills the list.
 #[rustfmt::skip]
-const KEYED: [Operation; 12] = [
+const KEYED: [Operation; 14] = [
     quick("add", 5, "EACH { if !xs.has(KEY) { xs.add(Item { k: KEY, v: i }) } }"),
     quick("add-between", 3, "EACH { if !xs.has(OTHER) { xs.add(Item { k: OTHER, v: VALUE }) } }"),
     quick("add-unchecked", 1, "EACH { xs.add(Item { k: KEY }) }"),
@@ -41,6 +41,8 @@ const KEYED: [Operation; 12] = [
     quick("remove-keys", 4, "EACH { if xs.has(KEY) { xs.remove(KEY) } }"),
     quick("toggle-keys", 2, "EACH { if xs.has(OTHER) { xs.remove(OTHER) } else { xs.add(Item { k: OTHER }) } }"),
     quick("replace-least", 2, "EACH { if xs.count > 0 { xs.remove(xs.first) }; if !xs.has(KEY) { xs.add(Item { k: KEY }) } }"),
+    quick("replace-greatest", 2, "EACH { if xs.count > 0 && !xs.has(xs.last.k + VALUE) { let next = xs.last.k + VALUE; xs.remove(xs.last); xs.add(Item { k: next }) } }"),
+    quick("move-keys", 2, "EACH { if xs.has(KEY) && !xs.has(OTHER) { xs.remove(KEY); xs.add(Item { k: OTHER }) } }"),
     quick("look-up", 3, "EACH { if xs.has(OTHER) { seen = seen + i } }"),
     quick("rank", 3, "EACH { if xs.has(KEY) { seen = seen + xs[KEY].position * i } }"),
     quick("store-by-key", 3, "EACH { if xs.has(KEY) { xs[KEY].v = VALUE } }"),
@@ -70,8 +72,10 @@ const EITHER: [Operation; 9] = [
     quick("walk-to-a-fault", 1, "for x in xs { require x.position < COUNT * 2 }"),
 ];
 
-/// Powers of two at which keys, or their differences, stop fitting something.
-const REACHES: [u64; 10] = [8, 15, 16, 24, 31, 32, 48, 52, 52, 53];
+/// A power of two at which keys, or their differences, stop fitting something.
+fn edge(choices: &mut Choices) -> f64 {
+    (1u64 << choices.one_of(&[8, 15, 16, 24, 31, 31, 32, 48, 52, 52, 53])) as f64
+}
 
 /// A history of a list of about so many `items`, or of a drawn number, mostly below 40.
 pub(super) fn draft(choices: &mut Choices, features: Features, items: Option<u32>) -> Draft {
@@ -99,9 +103,10 @@ pub(super) fn draft(choices: &mut Choices, features: Features, items: Option<u32
         format!("record Item {{ k = 0, v = 0 }}\nstate xs: list of Item{order}\nstate seen = 0\n");
     let mut steps = Vec::new();
     let handlers = if items.is_some() { 2 } else { choices.between(2, 4) };
+    let most_operations = if items.is_some() { 2 } else { choices.one_of(&[2, 2, 3]) };
     for serial in 0..handlers {
         let name = format!("go{serial}");
-        let drawn = (0..choices.between(u32::from(serial > 0), 2))
+        let drawn = (0..choices.between(u32::from(serial > 0), most_operations))
             .map(|_| usable[choices.weighted(&weights)]);
         let operations: Vec<_> = own[..usize::from(serial == 0)].iter().chain(drawn).collect();
         steps.extend(operations.iter().map(|operation| operation.name));
@@ -160,15 +165,18 @@ fn pattern(choices: &mut Choices, size: u32) -> String {
         _ => (format!("(AT % 3 * {} + AT)", span * 8), span * 17),
     };
     let scale = match choices.weighted(&[3, 2, 1, 4]) {
-        0 => return order,
+        0 if choices.chance(70) => return order,
+        0 => 1.0,
         1 => choices.one_of(&[2.0, 3.0, 20.0, 1024.0, -1.0]),
         2 => choices.one_of(&[0.5, 0.1, 1e-300, 1e200]),
         _ => {
-            let edge = (1u64 << choices.one_of(&REACHES)) as f64;
-            (edge * f64::from(choices.between(50, 110)) / 100.0 / f64::from(reach)).ceil()
+            (edge(choices) * f64::from(choices.between(50, 110)) / 100.0 / f64::from(reach)).ceil()
         }
     };
-    let near_an_edge = 2_147_483_648.0 - f64::from(size);
-    let shift = choices.one_of(&[0.0, 0.0, 0.0, 0.0, -5.0, 1000.0, near_an_edge, -2_147_483_648.0]);
+    let shift = match choices.weighted(&[4, 2, 3]) {
+        0 => 0.0,
+        1 => choices.one_of(&[-5.0, 1000.0]),
+        _ => choices.one_of(&[1.0, 1.0, -1.0]) * edge(choices) - f64::from(choices.below(span)),
+    };
     format!("{order} * {} + {}", Value::Number(scale), Value::Number(shift))
 }

@@ -71,7 +71,7 @@ pub enum Source {
     Donors,
     /// programs of either kind in other words
     Respellings,
-    /// long runs of operations on one list
+    /// long runs of operations on one list, some with a few edits
     Histories,
     /// operators on edge values, in random forms
     Edges,
@@ -85,12 +85,12 @@ impl Source {
     /// Its cases in every thousand. `docs/performance.md` has the measurements behind these.
     fn weight(self) -> u32 {
         match self {
-            Self::Rules => 330,
-            Self::Idioms => 330,
-            Self::Mutants => 50,
+            Self::Rules => 290,
+            Self::Idioms => 350,
+            Self::Mutants => 20,
             Self::Donors => 130,
-            Self::Respellings => 30,
-            Self::Histories => 80,
+            Self::Respellings => 20,
+            Self::Histories => 140,
             Self::Edges => 24,
             Self::Bulk => 20,
             Self::Heavy => 6,
@@ -111,6 +111,9 @@ impl Source {
             Self::Mutants => mutate::edited(rules::draft(choices, features), choices, features),
             Self::Donors => mutate::edited(donors::small(choices)?, choices, features),
             Self::Respellings => mutate::respelt(any_parent(choices, features)?, choices, features),
+            Self::Histories if choices.chance(25) => {
+                mutate::edited(history::draft(choices, features, None), choices, features)
+            }
             Self::Histories => Some(history::draft(choices, features, None)),
             Self::Edges => bundled((0..3).filter_map(|_| sweep::drawn(choices, features))),
             Self::Bulk => mutate::bulked(any_parent(choices, features)?, choices, features),

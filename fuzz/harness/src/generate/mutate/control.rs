@@ -54,6 +54,26 @@ pub(super) fn mask(site: &mut Site) -> Option<()> {
     enclose(site, |inner| when(test, inner))
 }
 
+/// Makes a statement one arm of an `if`, and a copy with one part changed the other. An `if` that has no
+/// `else` gets one in that way, or one of its arms' statements is written in the other too.
+pub(super) fn fork(site: &mut Site) -> Option<()> {
+    site.at.inside?;
+    let (test, mut own, mut other) = match &site.at.stmt.kind {
+        StmtKind::Let(..) => return None,
+        StmtKind::If(test, then, otherwise) => (test.clone(), then.clone(), otherwise.clone()),
+        _ => (site.test(), vec![site.at.stmt.clone()], Vec::new()),
+    };
+    let mut copy = site.choices.any_of(&own)?.clone();
+    let root = site.choices.any_of(copy.exprs_mut())?;
+    values::vary(site, root)?;
+    other.push(copy);
+    if !matches!(site.at.stmt.kind, StmtKind::If(..)) {
+        (own, other) = site.choices.either_way(own, other);
+    }
+    site.replace(vec![stmt(StmtKind::If(test, own, other))]);
+    Some(())
+}
+
 /// Moves a statement out of the `if` or the inner loop that it is in.
 pub(super) fn unmask(site: &mut Site) -> Option<()> {
     let outer = StmtSite { stmt: site.around.last().filter(|_| site.around.len() > 1)?, ..site.at };

@@ -1,7 +1,9 @@
 //! New statements that touch the same variable, cell or list as their neighbours.
 
 use lockstep_syntax::Binary::*;
-use lockstep_syntax::{End, Expr, FieldId, ListRef, Stmt, StmtKind, Type};
+use lockstep_syntax::{
+    End, Expr, ExprKind, FieldId, ListRef, StateKind, Stmt, StmtKind, Type, Var,
+};
 
 use super::site::{Place, Site};
 use crate::tree;
@@ -23,6 +25,40 @@ pub(super) fn read_beside(site: &mut Site) -> Option<()> {
     site.choose_side();
     let readers = (0..site.choices.between(1, 4)).map(|_| reader(site)).collect();
     site.put(readers);
+    Some(())
+}
+
+/// Keeps a part of the statement in a variable from round to round, and after the loop. A number or a
+/// bool may then reach the statement a round late.
+pub(super) fn delay(site: &mut Site) -> Option<()> {
+    site.at.inside?;
+    let parts = site.own_exprs().into_iter();
+    let parts =
+        parts.filter(|it| tree::literal(it).is_none() && tree::is_closed(it, &site.visible));
+    let part = site.choices.any_of(parts)?;
+    let ty = site.scope.type_of(part);
+    let Some(first) = tree::zero_of(ty) else { return keep_item(site, part) };
+    let kept = Var::State(tree::new_state(&mut site.new.program, StateKind::Scalar(first)));
+    let (keep, copy) = (assign(kept, node(part.kind.clone())), site.at.stmt.clone());
+    let (first, second) = site.choices.either_way(keep, copy);
+    site.replace(vec![first, second]);
+    if site.choices.chance(60) {
+        site.replace_expr(part, &node(ExprKind::Var(kept)));
+    }
+    Some(())
+}
+
+/// Only a local can hold an item, so it is declared before the loop, and its position is read after it.
+fn keep_item(site: &mut Site, item: &Expr) -> Option<()> {
+    let (list, whole) = (site.scope.list_of(item)?, site.neighbours[0]);
+    let (name, seen) = (site.new_local(Type::Item(list)), site.new_variable());
+    site.replace(vec![assign(Var::Local(name), item.clone()), site.at.stmt.clone()]);
+    tree::edit_blocks(&mut site.new.program, whole.input, |block| {
+        if let Some(place) = block.iter().position(|stmt| stmt.span == whole.stmt.span) {
+            block.insert(place + 1, assign(seen, position(local(name))));
+            block.insert(place, bind(name, end(list, End::First)));
+        }
+    });
     Some(())
 }
 
