@@ -239,19 +239,23 @@ fn read(text: &str) -> Program {
     parse(text).expect("the sweep's programs are well typed")
 }
 
-fn event(fields: Vec<Data>) -> Event {
+fn event(input: InputId, fields: Vec<Data>) -> Event {
     let limits = Limits { work: 100, ..Limits::default() };
-    Event { limits, message: Message { input: InputId(0), fields } }
+    Event { limits, message: Message { input, fields } }
 }
 
-/// The operator on constants, each pair in a view of its own so that no fault hides another.
+/// The operator on constants, which a plan folds. Each pair has a loop and an event of its own, so that
+/// no fault hides another.
 fn folded(operator: &Operator, pairs: impl Iterator<Item = [f64; 2]>) -> Case {
-    let view = |(serial, pair): (usize, [f64; 2])| {
+    let handler = |(serial, pair): (usize, [f64; 2])| {
         let [left, right] = pair.map(|edge| Literal(edge).text(""));
-        format!("view v{serial} = {}\n", operator.on(&left, &right))
+        let body = format!("for i in 0 .. {ROUNDS} {{ last = {} }}", operator.on(&left, &right));
+        format!("input go{serial} = message; on go{serial} {{ {body} }}\n")
     };
-    let program = read(&(pairs.enumerate().map(view).collect::<String>() + "input go = message"));
-    Case { program, events: vec![event(Vec::new())], tuning: Tuning::default() }
+    let program = read(&(pairs.enumerate().map(handler).collect::<String>() + "state last = 0"));
+    let events = (0..program.inputs.len() as u32).map(|input| event(InputId(input), Vec::new()));
+    let tuning = Tuning { lanes: Some(ROUNDS), ..Tuning::default() };
+    Case { events: events.collect(), program, tuning }
 }
 
 impl Form {
@@ -303,7 +307,10 @@ impl Form {
             let cells = (0..ROUNDS).flat_map(|row| [left.cell(a, row, at), right.cell(b, row, at)]);
             let rows = Rows { fields: 2, cells: cells.map(Value::Number).collect() };
             let numbers = [a, b, at as f64].map(Value::Number).map(Data::Scalar);
-            event(numbers.into_iter().chain(has_rows.then_some(Data::Rows(rows))).collect())
+            event(
+                InputId(0),
+                numbers.into_iter().chain(has_rows.then_some(Data::Rows(rows))).collect(),
+            )
         });
         let tuning = Tuning { lanes: Some(ROUNDS), ..Tuning::default() };
         Case { program, events: events.collect(), tuning }
