@@ -156,7 +156,7 @@ fn event(choices: &mut Choices, size: u32, place: u32, handlers: u32) -> Event {
 /// The text of the key at the place `AT`, which runs from 0 to twice `size`.
 fn pattern(choices: &mut Choices, size: u32) -> String {
     let span = 2 * size + 1;
-    let (order, reach) = match choices.weighted(&[4, 3, 4, 1, 1]) {
+    let (mut order, reach) = match choices.weighted(&[4, 3, 4, 1, 1]) {
         0 => ("AT".to_owned(), size),
         1 => (format!("({size} - AT)"), size),
         2 => (format!("(AT * 7919 % {span})"), span),
@@ -164,7 +164,14 @@ fn pattern(choices: &mut Choices, size: u32) -> String {
         3 => ("(AT * (AT % 2 * 2 - 1))".to_owned(), span),
         _ => (format!("(AT % 3 * {} + AT)", span * 8), span * 17),
     };
-    let scale = match choices.weighted(&[3, 2, 1, 4]) {
+    // A single odd key is a near miss of whatever the others would allow.
+    if choices.chance(20) {
+        let (at, by) =
+            (choices.below(size), choices.one_of(&["0.5", "-0.25", "1", "1000", "-3e9"]));
+        order = format!("({order} + (if AT == {at} {{ {by} }} else {{ 0 }}))");
+    }
+    // Other sources have long lists of small keys.
+    let scale = match choices.weighted(if size > 4000 { &[1, 1, 1, 7] } else { &[3, 2, 1, 4] }) {
         0 if choices.chance(70) => return order,
         0 => 1.0,
         1 => choices.one_of(&[2.0, 3.0, 20.0, 1024.0, -1.0]),

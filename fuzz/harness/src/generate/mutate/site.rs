@@ -265,14 +265,14 @@ impl<'a> Site<'a> {
             StmtKind::Store(item, name, _) => vec![Place::Cell(item.clone(), *name); 2],
             StmtKind::Insert(list, literal) => {
                 let cell = |(name, _): &(FieldId, Expr)| Place::Cell(end(*list, End::Last), *name);
-                literal.fields.iter().map(cell).collect()
+                literal.fields.iter().map(cell).flat_map(|cell| [cell.clone(), cell]).collect()
             }
             _ => Vec::new(),
         });
         let places: Vec<_> =
             read.chain(written).filter(|place| self.is_assignable(place)).collect();
         Some(match self.choices.any_of(places)? {
-            Place::Cell(item, name) if self.choices.chance(60) => {
+            Place::Cell(item, name) if self.choices.chance(45) => {
                 Place::Cell(self.near(item)?, name)
             }
             place => place,
