@@ -3,14 +3,16 @@
 //! It edits the checked tree, the events and the settings. A candidate reaches the engine only if
 //! it is well typed, smaller than the best so far and new, because an outside engine may be slow.
 //! A detour alone may make the case larger, and is undone unless it ends smaller than it began.
-//! The search is deterministic, and its budget counts candidates, never seconds.
+//! The search is deterministic, and its budget counts candidates and their timeouts, never seconds.
 
+mod ample;
 mod calls;
 mod code;
 mod data;
 mod declarations;
 mod handlers;
 mod repeats;
+mod size;
 mod slice;
 #[cfg(test)]
 mod tests;
@@ -18,21 +20,26 @@ mod tests;
 use std::collections::{BTreeMap, HashSet};
 use std::time::{Duration, Instant};
 
-use lockstep_executor::{Level, Select, Way};
-use lockstep_syntax::{Data, Limits, StmtKind};
+use lockstep_executor::{Level, Select};
+use lockstep_syntax::Limits;
 
+use self::ample::Ample;
 use self::data::Tie;
+use self::size::Size;
 use crate::case::{Case, LevelChoice, Named, Tuning, stable_hash};
 use crate::engine::{Examiner, Job};
 use crate::error::{Error, Result};
 use crate::oracle::{Check, Depth, Finding};
-use crate::tree;
 
 /// The most candidates that the engine is asked about.
 const BUDGET: u32 = 3000;
 
 /// A candidate counts once more against the budget for each so many rounds of the case that it came from.
 const ROUNDS_PER_CHARGE: u64 = 4000;
+
+/// How many whole timeouts use up the budget. Without this, a bug that makes many candidates hang could
+/// keep a search waiting for an hour.
+const MOST_TIMEOUTS: f64 = 15.0;
 
 /// Gives the candidates at one site of a case, best first, or `None` past the last site.
 type Pass = fn(&Case, usize) -> Option<Vec<Case>>;
@@ -160,46 +167,6 @@ struct Patience {
     most: Duration,
 }
 
-/// What makes one case smaller than another, most important first.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Size {
-    tokens: usize,
-    lets: usize,
-    events: usize,
-    rows: usize,
-    memory_limits: usize,
-    lanes: usize,
-    oddness: u128,
-}
-
-impl Size {
-    fn of(case: &Case) -> Self {
-        let is_let = |site: &&tree::StmtSite| {
-            matches!(site.stmt.kind, StmtKind::Let(..) | StmtKind::LetList(_))
-        };
-        let fields = case.events.iter().flat_map(|event| &event.message.fields);
-        let mut oddness = 0;
-        data::edit_numbers(&mut case.clone(), &vec![u64::MAX; case.events.len()], |number| {
-            oddness += data::oddness(*number)
-        });
-        Self {
-            tokens: lockstep_syntax::tokens(&lockstep_syntax::print(&case.program)),
-            lets: tree::stmts(&case.program).iter().filter(is_let).count(),
-            events: case.events.len(),
-            rows: fields
-                .map(|data| if let Data::Rows(rows) = data { rows.iter().len() } else { 0 })
-                .sum(),
-            memory_limits: case
-                .events
-                .iter()
-                .filter(|event| event.limits.memory != Limits::default().memory)
-                .count(),
-            lanes: case.tuning.settings(Way::Batches).lanes,
-            oddness,
-        }
-    }
-}
-
 /// What is removed from each candidate before the engine sees it. Each kind includes those below it.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Cleaning {
@@ -220,9 +187,9 @@ struct Search<'a> {
     spent: u32,
     charge: u32,
     tie: Option<Tie>,
-    /// The work limit to run candidates under, if the bug needs more room than the case's own work.
-    /// They keep a low one meanwhile, and one that reaches it is never run.
-    ample: Option<u64>,
+    /// Set if the bug needs more room than the case's own work. Candidates keep the low limit until the
+    /// engine gets them, and one that meets it is never run.
+    ample: Option<Ample>,
     /// The hashes of the texts that did not show the bug.
     refuted: HashSet<u64>,
     /// The other symptoms that candidates showed, each with the tokens of its smallest.
@@ -336,31 +303,20 @@ impl<'a> Search<'a> {
         descended
     }
 
-    /// Lowers work limits that are far above the work done, since an edit may make a loop endless.
+    /// Lowers work limits that are far above the work done: for good, or if the bug needs them, for
+    /// all but the engine.
     fn bound_the_work(&mut self) -> Result<()> {
-        let most = data::work_done(&self.best.case)
-            .into_iter()
-            .sum::<u64>()
-            .saturating_mul(4)
-            .saturating_add(10_000);
-        let bound = |case: &mut Case| {
-            case.events.iter_mut().for_each(|event| event.limits.work = event.limits.work.min(most))
-        };
-        if !self.attempt(bound)? && !runs_out_of_work(&self.best.case.edited(bound)) {
-            self.ample = self.best.case.events.iter().map(|event| event.limits.work).max();
-            bound(&mut self.best.case);
-            self.size = Size::of(&self.best.case);
+        let ample = Ample::of(&self.best.case);
+        let lowered = self.best.case.edited(|case| ample.lower(case));
+        if !self.attempt(|case| ample.lower(case))? && !ample.is_met_by(&lowered) {
+            (self.ample, self.size, self.best.case) = (Some(ample), Size::of(&lowered), lowered);
         }
         Ok(())
     }
 
     /// A candidate as the engine gets it.
     fn as_run(&self, case: &Case) -> Case {
-        case.edited(|case| {
-            case.events
-                .iter_mut()
-                .for_each(|event| event.limits.work = self.ample.unwrap_or(event.limits.work))
-        })
+        case.edited(|case| self.ample.iter().for_each(|ample| ample.raise(case)))
     }
 
     /// Takes the executor as it ships, the lowest vector level and the default selection mode, as far as
@@ -472,13 +428,19 @@ impl<'a> Search<'a> {
     fn test(&mut self, case: Case) -> Result<bool> {
         let text = self.as_run(&case).to_string();
         let hash = stable_hash(&text);
-        if self.refuted.contains(&hash) || (self.ample.is_some() && runs_out_of_work(&case)) {
+        if self.refuted.contains(&hash) || self.ample.is_some_and(|ample| ample.is_met_by(&case)) {
             return Ok(false);
         }
         self.best.candidates += 1;
         self.spent = self.spent.saturating_add(self.charge);
         let start = Instant::now();
         let finding = self.engine.examine(&Job::of_text(text, Depth::Own))?.finding;
+        if finding.as_ref().is_some_and(|finding| finding.check == Check::Hang) {
+            let waited = self.patience.zip(self.engine.timeout());
+            let share = waited.map_or(1.0, |(patience, now)| now.div_duration_f64(patience.most));
+            self.spent =
+                self.spent.saturating_add((f64::from(BUDGET) * share / MOST_TIMEOUTS) as u32);
+        }
         if let Some(other) = &finding
             && other.signature != self.best.finding.signature
             && [other, &self.best.finding].into_iter().all(is_symptom)

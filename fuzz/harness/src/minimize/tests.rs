@@ -5,6 +5,7 @@ use lockstep_syntax::print;
 use super::*;
 use crate::case::CaseFile;
 use crate::error::Source;
+use crate::oracle::{Tally, Verdict};
 
 fn case(text: &str) -> Case {
     let source = Source { name: "case".to_owned(), text: text.to_owned() };
@@ -88,4 +89,74 @@ fn a_limit_that_is_met_early_moves_with_the_need() {
     tie.keep(&mut shorter).unwrap();
     assert_eq!(shorter.events[0].limits.work, 5);
     assert!(Tie::of(&shorter.edited(|case| case.events[0].limits.work = 12)).is_none());
+}
+
+#[test]
+fn a_function_is_written_out_and_loses_idle_parameters() {
+    let case = case(
+        "record R { a = 0 }; state xs: list of R; state s = 0; input go = message
+         fn p(x, y) = sum(e.a + y for e in xs); fn q(x) = p(1, x) * 2
+         on go { for e in xs { s = q(e.a) + p(s, 3) } }",
+    );
+    let written = "fn q(x) = sum(held1.a + x for held1 in xs) * 2 on go { for e in xs { s = q(e.a) + sum(held0.a + 3";
+    assert_offers(calls::inline_function, &case, written);
+    assert_offers(
+        calls::drop_parameter,
+        &case,
+        "fn p(y) = sum(e.a + y for e in xs) fn q(x) = p(x)",
+    );
+}
+
+/// An engine whose verdict is a function of the case.
+struct Scripted<F>(F);
+
+impl<F: FnMut(&Case) -> Option<Check>> Examiner for Scripted<F> {
+    fn examine(&mut self, job: &Job) -> Result<Verdict> {
+        let check = self.0(&case(&job.subject.text().unwrap()));
+        Ok(Verdict::new(Tally::one_case(), check.map(finding)))
+    }
+
+    fn timeout(&mut self) -> Option<&mut Duration> {
+        None
+    }
+}
+
+fn finding(check: Check) -> Finding {
+    Finding::new(check, format!("{check:?}"), String::new())
+}
+
+#[test]
+fn candidates_that_hang_use_up_the_budget() {
+    let start = running(&(1..60).map(|n| format!("s = s * {n} + xs.count\n")).collect::<String>());
+    let mut hangs = 0;
+    let mut engine = Scripted(|case: &Case| {
+        let is_same = one_line(case) == one_line(&start);
+        hangs += u32::from(!is_same);
+        Some(if is_same { Check::Results } else { Check::Hang })
+    });
+    assert!(minimize(&mut engine, &start, &finding(Check::Results)).unwrap().is_some());
+    assert!((10..25).contains(&hangs), "{hangs}");
+}
+
+#[test]
+fn no_endless_candidate_runs_under_a_high_limit_beside_one_that_is_met() {
+    let start = case(
+        "state s = 0; input go = message; input short = message
+         on go { while s < 3 { s = s + 1 } }; on short { for i in 0 .. 9 { } }
+         #> limit work 5
+         #> send short
+         #> limit work 17592186044416
+         #> send go",
+    );
+    let mut engine = Scripted(|case: &Case| {
+        let [short, go] = &case.events[..] else { return None };
+        let bounded = case.edited(|case| case.events[1].limits.work = 100_000);
+        let endings = data::endings(&bounded);
+        assert!(go.limits.work < 100_000 || endings[1].work < 100_000, "{case}");
+        let is_shown =
+            endings[0].work == short.limits.work && endings[1].work > 0 && go.limits.work > 1 << 40;
+        is_shown.then_some(Check::Results)
+    });
+    let minimized = minimize(&mut engine, &start, &finding(Check::Results)).unwrap().unwrap();
+    assert!(minimized.candidates > 10, "{}", minimized.case);
 }
