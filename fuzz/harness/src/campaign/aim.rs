@@ -14,12 +14,14 @@ use crate::error::{Error, Result};
 use crate::generate::{CaseId, Feature, Recipe, Seed};
 use crate::oracle::Depth;
 
-/// How many fresh drafts a case may take, before it falls back on a mutant of the stock.
-const DRAFTS: u64 = 24;
+/// A case's candidates: fresh drafts first, then mutants of the stock, which hit far more often.
+const DRAFTS: u64 = 6;
 const MUTANTS: u64 = 8;
+/// Of the first so many candidates that hit a mark, the one with the most hits is taken.
+const RIVALS: usize = 3;
 
 /// The stock is complete with this many cases, or with any at all after this many drafts.
-const STOCK: usize = 16;
+const STOCK: usize = 32;
 const STOCK_DRAFTS: u64 = 3000;
 /// After so many drafts without one, the target is taken to be out of reach.
 const MOST_DRAFTS: u64 = 20_000;
@@ -54,19 +56,20 @@ impl Target {
         }
     }
 
-    /// A case that the executor does not survive counts as a hit, so that it is run and reported.
-    fn is_hit_by(self, case: &Case, examiner: &mut dyn Examiner) -> Result<bool> {
+    /// How often a case hits it. One that the executor does not survive has the most, so that it is run
+    /// and reported.
+    fn hits(self, case: &Case, examiner: &mut dyn Examiner) -> Result<u64> {
         match self {
-            Self::Feature(feature) => Ok(feature.is_used_by(case)),
+            Self::Feature(feature) => Ok(feature.is_used_by(case).into()),
             Self::Mark(mark) => {
                 let verdict = examiner.examine(&Job::of_text(case.to_string(), Depth::Scouted))?;
-                Ok(verdict.tally.hits(mark) > 0 || verdict.finding.is_some())
+                Ok(verdict.finding.map_or(verdict.tally.hits(mark), |_| u64::MAX))
             }
         }
     }
 }
 
-/// A target, and a stock of cases that hit it, for when few drafts do.
+/// A target, and a stock of cases that hit it.
 #[derive(Clone, Debug)]
 pub struct Aim {
     /// The target.
@@ -92,7 +95,7 @@ impl Aim {
         for index in 0..MOST_DRAFTS {
             crate::interrupt::check()?;
             let case = recipe.draft(&seed.case(index)).case;
-            stock.extend(target.is_hit_by(&case, examiner)?.then_some(case));
+            stock.extend((target.hits(&case, examiner)? > 0).then_some(case));
             if stock.len() == STOCK || index >= STOCK_DRAFTS && !stock.is_empty() {
                 return Ok(Self { target, recipe, stock });
             }
@@ -107,21 +110,25 @@ impl Aim {
     /// The aimed case that `id` names.
     pub(super) fn case(&self, id: &CaseId, examiner: &mut dyn Examiner) -> Result<Case> {
         let seeds = ["drafts", "mutants", "edges"].map(|purpose| derived(&id.to_string(), purpose));
-        let mut first_hit = |cases: &mut dyn Iterator<Item = Case>| {
-            for case in cases {
-                if self.target.is_hit_by(&case, examiner)? {
-                    return Ok(Some(case));
-                }
+        let mut best = |cases: &mut dyn Iterator<Item = Case>, rivals| {
+            let mut hits = Vec::new();
+            while hits.len() < rivals
+                && let Some(case) = cases.next()
+            {
+                let count = self.target.hits(&case, examiner)?;
+                hits.extend((count > 0).then_some((count, case)));
             }
-            Ok::<_, Error>(None)
+            Ok::<_, Error>(hits.into_iter().max_by_key(|(count, _)| *count).map(|(_, case)| case))
         };
-        let parent = &self.stock[(stable_hash(&id.to_string()) >> 16) as usize % self.stock.len()];
-        let drafts = (0..DRAFTS).map(|index| self.recipe.draft(&seeds[0].case(index)));
-        let mutants =
-            (0..MUTANTS).filter_map(|index| self.recipe.mutant(parent, &seeds[1].case(index)));
-        let hit = first_hit(&mut drafts.chain(mutants).map(|draft| draft.case))?;
-        let hit = hit.unwrap_or_else(|| parent.clone());
-        let steered = first_hit(&mut self.recipe.steered(&hit, &seeds[2].case(0)).into_iter())?;
+        let rivals = if matches!(self.target, Target::Mark(_)) { RIVALS } else { 1 };
+        let drafts = (0..DRAFTS).map(|index| self.recipe.light_draft(&seeds[0].case(index)).case);
+        let parent = |id: &CaseId| {
+            &self.stock[(stable_hash(&id.to_string()) >> 16) as usize % self.stock.len()]
+        };
+        let mutants = (0..MUTANTS).map(|index| seeds[1].case(index));
+        let mutants = mutants.filter_map(|id| Some(self.recipe.mutant(parent(&id), &id)?.case));
+        let hit = best(&mut drafts.chain(mutants), rivals)?.unwrap_or_else(|| parent(id).clone());
+        let steered = best(&mut self.recipe.steered(&hit, &seeds[2].case(0)).into_iter(), 1)?;
         Ok(steered.unwrap_or(hit))
     }
 }

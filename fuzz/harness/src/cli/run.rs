@@ -1,11 +1,11 @@
-//! `lockstep run`: one case, one way. It uses the plain executor, with no probe to pay for.
+//! `lockstep run`: one case, one way. It uses the plain executor, or the one that only has paths off.
 
 use std::cell::LazyCell;
 use std::io::{self, BufWriter, Write};
 use std::time::{Duration, Instant};
 
 use annotate_snippets::Level;
-use lockstep_executor::{Instance, Loaded, Settings, Way};
+use lockstep_executor::{Instance, Loaded, Off, Settings, Way};
 use lockstep_reference::Reference;
 use lockstep_syntax::{Data, Fault, FaultKind};
 use serde::Serialize;
@@ -83,7 +83,15 @@ pub fn run(args: &RunArgs) -> Result<Status> {
             };
         }
     };
-    let (loaded, settings) = (Loaded::new(program), tuning.settings(way));
+    let settings = tuning.settings(way);
+    if !args.off.is_empty() {
+        let mut off = Off(args.off.iter().copied().collect());
+        let loaded = Loaded::with_probe(program, &mut off);
+        let (_, failures) =
+            play(args, file, &shown, &mut Instance::with_probe(&loaded, settings, off))?;
+        return Ok(conclude(file, &failures));
+    }
+    let loaded = Loaded::new(program);
     let (endings, mut failures) = play(args, file, &shown, &mut Instance::new(&loaded, settings))?;
     if settings == Settings::default() {
         failures.extend(

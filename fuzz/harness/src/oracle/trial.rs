@@ -1,7 +1,7 @@
 //! One case on its way through the executor: each run, its audit, and the search for the batch that
 //! went wrong.
 
-use lockstep_executor::{Instance, Loaded, Plain, Probe, Select, Settings, Way};
+use lockstep_executor::{Instance, Loaded, Off, Plain, Probe, Select, Settings, Way};
 
 use super::watch::{Ration, Watch};
 use super::{
@@ -73,11 +73,12 @@ impl<'a> Trial<'a> {
                 at_default = Some((endings, reached));
             }
         }
-        // The plain build has no switches, and a case's claims about paths take them all to be on.
-        if !self.oracle.overrides.switches.off().is_empty() {
-            return Ok(());
+        let off = self.oracle.overrides.switches.off();
+        if !off.is_empty() {
+            // A case's claims about paths take them all to be on.
+            return self.plain_runs(&tunings, Off(off));
         }
-        self.plain_runs(&tunings)?;
+        self.plain_runs(&tunings, Plain)?;
         let about_paths = |claim: &Claim| matches!(claim, Claim::Mark(_) | Claim::Batched(_));
         if !self.file.expects.iter().any(|expect| about_paths(&expect.claim)) {
             return Ok(());
@@ -117,16 +118,18 @@ impl<'a> Trial<'a> {
         (self.starting)(Starting { tuning: run.tuning(), allowance });
     }
 
-    /// Runs the build that ships. With no probe it is other machine code, from loading on.
-    fn plain_runs(&mut self, tunings: &[Tuning]) -> Judged<()> {
+    /// Runs the build that ships. With a probe that watches nothing it is other machine code, from
+    /// loading on.
+    fn plain_runs(&mut self, tunings: &[Tuning], mut probe: impl Probe + Copy) -> Judged<()> {
         let (oracle, file, expected, mut loaded) = (self.oracle, self.file, self.expected, None);
         for tuning in tunings {
             let run = Run { switches: Switches::default(), ..Run::of(*tuning, Way::Batches) };
             self.announce(run);
             let mut endings = Vec::new();
             let result = panics::catch(PLAIN, || {
-                let loaded = loaded.get_or_insert_with(|| Loaded::new(&file.case.program));
-                let mut instance: Instance<Plain> = Instance::new(loaded, run.settings);
+                let loaded = loaded
+                    .get_or_insert_with(|| Loaded::with_probe(&file.case.program, &mut probe));
+                let mut instance = Instance::with_probe(loaded, run.settings, probe);
                 expected.try_each(|place, expected| {
                     endings.push(step(oracle, file, PLAIN, &mut instance, place, expected)?);
                     Ok(())
@@ -295,7 +298,7 @@ mod tests {
         let (expected, tally) = (&expected(&other).unwrap(), Tally::default());
         let mut trial =
             Trial { oracle: &oracle, file: &file, expected, starting: &mut |_| (), tally };
-        let finding = trial.plain_runs(&[file.case.tuning]).unwrap_err();
+        let finding = trial.plain_runs(&[file.case.tuning], Plain).unwrap_err();
         assert_eq!((&*finding.signature, finding.tuning.lanes), ("plain: wrong value", Some(4)));
     }
 

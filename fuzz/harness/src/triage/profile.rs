@@ -30,7 +30,7 @@ pub struct Profile {
     pub(super) symptoms: BTreeSet<String>,
     /// The paths that they need.
     pub(super) needs: BTreeSet<String>,
-    /// The marks that they all reach, or for another engine the forms that they all have. Each has its
+    /// Those and the marks that they all reach, or for another engine the forms that they all have. Each has its
     /// rarity among generated cases, in hundredths of a bit.
     pub(super) traits: BTreeMap<String, u32>,
 }
@@ -110,15 +110,21 @@ impl Profile {
         if self.is_of_an_outsider() {
             return self.has_key_in(symptom, |key| traits.is_some_and(|it| it.contains(key)));
         }
-        let rarity =
-            |has: bool| traits.map_or(0, |it| self.rarity(|name| it.contains(name) == has));
+        // A case has taken a path that cures it, whatever its marks say.
+        let has = |name: &String| {
+            if is_cured && self.needs.contains(name) {
+                Some(true)
+            } else {
+                traits.map(|it| it.contains(name))
+            }
+        };
         let evidence = Evidence {
             is_cured,
             uncured: f64::from(!self.needs.is_empty()),
             kinds: self.shows(symptom).then(|| kind(symptom)).into_iter().collect(),
             is_same_symptom: self.symptoms.contains(symptom),
-            shared: rarity(true),
-            lacking: rarity(false),
+            shared: self.rarity(|name| has(name) == Some(true)),
+            lacking: self.rarity(|name| has(name) == Some(false)),
         };
         evidence.weight() >= ENOUGH_FOR_A_CASE
     }

@@ -20,8 +20,8 @@ const MUTANTS: u64 = 200;
 const OUTSIDE_MUTANTS: u64 = 24;
 /// How many generated cases show how rare each trait is.
 const CENSUS: u64 = 300;
-/// How many failing mutants a path is tried on. It is needed if it cures nine in ten.
-const CURES: usize = 30;
+/// How many failing mutants a path is tried on. It is needed if it cures 19 in 20.
+const CURES: usize = 60;
 /// How many mutants must show another kind of symptom for that to be the bug's, and no other bug's.
 const WITNESSES: usize = 3;
 
@@ -101,7 +101,7 @@ impl Student {
         let mut needs = BTreeSet::new();
         for path in &finding.needs {
             let (one, tried) = (paths(&[path.clone()].into()), &alike[..alike.len().min(CURES)]);
-            if self.cured(tried, one)?.len() * 10 >= tried.len() * 9 {
+            if self.cured(tried, one)?.len() * 20 >= tried.len() * 19 {
                 needs.insert(path.clone());
             }
         }
@@ -120,6 +120,7 @@ impl Student {
             |a: &&&String| near.iter().filter(|b| kind(a) == kind(b)).count() >= WITNESSES;
         symptoms.extend(near.iter().filter(is_attested).map(|&symptom| symptom.clone()));
         symptoms.extend(alike.iter().map(|relative| relative.symptom.clone()));
+        traits.extend(needs.iter().cloned());
         Ok(Profile { symptom, symptoms, needs, traits: self.with_rarities(traits)? })
     }
 

@@ -136,6 +136,7 @@ fn bad_options_are_refused() {
         ("gen 1:1 --cases 5", "cannot be used with"),
         ("check --in-process --timeout 1s", "cannot be used with"),
         ("run case.aup --way reference --level baseline", "no effect"),
+        ("run case.aup --off nothing", "list paths"),
         ("run case.aup --way rounds --lanes 2", "no effect"),
         ("run case.aup --bless --lanes 2", "cannot be used with"),
         ("selftest --list --cases 5", "cannot be used with"),

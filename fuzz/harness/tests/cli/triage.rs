@@ -142,3 +142,17 @@ fn list_names_what_the_options_take() {
     folder
         .run(0, &format!("lockstep check --seed 1 --cases 30 --off {}", names("paths").join(" ")));
 }
+
+#[test]
+fn run_gives_the_same_results_in_other_ways_with_paths_off() {
+    let folder = Folder::with_case(
+        "state s = 0; input go = message; on go { for i in 0 .. 5000 { s = s + i } }\n#> send go",
+    );
+    let off = format!("--off {}", Path::ALL.map(Path::name).join(" "));
+    let run =
+        |off: &str| folder.run(0, &format!("lockstep run case.aup --json --stats {off}")).json();
+    let (usual, bare) = (run(""), run(&off));
+    assert_eq!(usual["state"], bare["state"]);
+    assert_ne!(usual["batched"], bare["batched"]);
+    folder.run(2, &format!("lockstep run case.aup --way reference {off}")).complains("no effect");
+}

@@ -7,11 +7,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use lockstep_executor::Bug;
+use lockstep_executor::{Bug, Path};
 
 pub use self::groups::{EngineArgs, RecipeArgs, ResultArgs, lacks};
 use self::groups::{Jobs, SavingArgs, SettingsArgs};
-use self::values::{parse_bug, parse_duration};
+use self::values::{parse_bug, parse_duration, parse_path};
 use crate::campaign::{Shard, Target};
 use crate::case::Tuning;
 use crate::error::{Error, Result};
@@ -253,8 +253,11 @@ pub struct RunArgs {
     /// Add each event's time, its rounds in lanes and its batches
     #[arg(long)]
     pub stats: bool,
+    /// Switch these paths of the executor off; `list paths` names them
+    #[arg(long, value_name = "NAME", num_args = 1.., value_delimiter = ',', value_parser = parse_path)]
+    pub off: Vec<Path>,
     /// Rewrite the file's expected values from the reference
-    #[arg(long, conflicts_with_all = ["way", "send", "lanes", "select", "level"])]
+    #[arg(long, conflicts_with_all = ["way", "send", "off", "lanes", "select", "level"])]
     pub bless: bool,
     #[command(flatten)]
     pub settings: SettingsArgs,
@@ -305,9 +308,11 @@ impl RunArgs {
         let SettingsArgs { lanes, select, level } = self.settings;
         let sizes_batches = lanes.is_some() || select.is_some();
         match self.way {
-            RunWay::Reference if sizes_batches || level.is_some() => Err(Error::usage(
-                "`--lanes`, `--select` and `--level` have no effect on `--way reference`",
-            )),
+            RunWay::Reference if sizes_batches || level.is_some() || !self.off.is_empty() => {
+                Err(Error::usage(
+                    "`--off`, `--lanes`, `--select` and `--level` have no effect on `--way reference`",
+                ))
+            }
             RunWay::Rounds if sizes_batches => {
                 Err(Error::usage("`--lanes` and `--select` have no effect on `--way rounds`"))
             }
