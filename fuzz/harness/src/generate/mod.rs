@@ -132,7 +132,7 @@ fn any_parent(choices: &mut Choices, features: Features) -> Option<Draft> {
 
 /// A case at a real size, where no threshold has to be small for its code to be reached.
 fn heavy(choices: &mut Choices, features: Features) -> Option<Draft> {
-    let items = match choices.weighted(&[188, 11, 1]) {
+    let items = match choices.weighted(&[378, 21, 1]) {
         0 => choices.between(4_200, 9_000),
         1 => choices.between(66_000, 140_000),
         _ => 1_050_000,
