@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::artifact::{Artifact, Target, has_artifact_name, is_case_text};
 use crate::case::{CaseFile, Tuning, read_file};
-use crate::engine::{Job, Subject};
+use crate::engine::{Job, Launcher, Subject, Tested};
 use crate::error::{Error, Result, Source};
 use crate::generate::{CaseId, Recipe, StampedId};
 use crate::oracle::Depth;
@@ -118,6 +118,16 @@ impl Entry {
             }
         }
         files.iter().map(|file| Self::of_file(file)).collect()
+    }
+
+    /// As an engine takes it. A linked one's fuzz target chose its case within that engine's features.
+    #[must_use]
+    pub fn for_engine(self, tested: &Tested) -> Self {
+        let (Subject::Artifact(artifact), Tested::Linked(_)) = (&self.subject, tested) else {
+            return self;
+        };
+        let recipe = Recipe { features: Launcher::of(tested.clone()).features, source: None };
+        Self { subject: Subject::Text(recipe.of_bytes(&artifact.bytes).to_string()), ..self }
     }
 
     /// The job that runs it again: under its own settings, and drawn ones too if it has none.

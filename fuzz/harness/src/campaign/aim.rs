@@ -15,13 +15,13 @@ use crate::generate::{CaseId, Feature, Recipe, Seed};
 use crate::oracle::Depth;
 
 /// A case's candidates: fresh drafts first, then mutants of the stock, which hit far more often.
-const DRAFTS: u64 = 6;
+const DRAFTS: u64 = 3;
 const MUTANTS: u64 = 8;
 /// Of the first so many candidates that hit a mark, the one with the most hits is taken.
-const RIVALS: usize = 3;
+const RIVALS: usize = 6;
 
 /// The stock is complete with this many cases, or with any at all after this many drafts.
-const STOCK: usize = 32;
+const STOCK: usize = 48;
 const STOCK_DRAFTS: u64 = 3000;
 /// After so many drafts without one, the target is taken to be out of reach.
 const MOST_DRAFTS: u64 = 20_000;

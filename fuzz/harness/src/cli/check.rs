@@ -104,7 +104,7 @@ fn examine(args: &CheckArgs, own: Tested, summary: &mut Summary) -> Result<()> {
 }
 
 /// The cases at each of `paths`, which must have some.
-fn entries(paths: &[PathBuf]) -> Result<Vec<Entry>> {
+fn entries(paths: &[PathBuf], tested: &Tested) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
     for path in paths {
         let found = Entry::all_at(path)?;
@@ -112,15 +112,15 @@ fn entries(paths: &[PathBuf]) -> Result<Vec<Entry>> {
             let cause = "it holds no `.aup` file and no libFuzzer artifact";
             return Err(Error::file("check", path, cause));
         }
-        entries.extend(found);
+        entries.extend(found.into_iter().map(|entry| entry.for_engine(tested)));
     }
     Ok(entries)
 }
 
 /// The cases at `paths` that have a statement to edit and an event that runs it. Some must.
-fn parents(paths: &[PathBuf], recipe: Recipe) -> Result<Vec<Parent>> {
+fn parents(paths: &[PathBuf], recipe: Recipe, tested: &Tested) -> Result<Vec<Parent>> {
     let mut parents = Vec::new();
-    for entry in entries(paths)? {
+    for entry in entries(paths, tested)? {
         let has_mutants = |case: &Case| recipe.mutant(case, &Seed::from(0).case(0)).is_some();
         match entry.file()?.map(|file| file.case).filter(has_mutants) {
             Some(case) => parents.push(Parent { name: entry.name, case }),
@@ -152,7 +152,7 @@ fn aims(targets: &[Target], recipe: Recipe, seed: &Seed, launcher: &Launcher) ->
 }
 
 fn campaign(args: &CheckArgs, launcher: &Launcher) -> Result<Campaign> {
-    let (mut files, mut seeds) = (entries(&args.paths)?, args.seeds.clone());
+    let (mut files, mut seeds) = (entries(&args.paths, &launcher.tested)?, args.seeds.clone());
     let recipe = args.recipe.recipe(launcher);
     if args.is_gate() {
         files.extend(Entry::fixed_sources());
@@ -181,7 +181,7 @@ fn campaign(args: &CheckArgs, launcher: &Launcher) -> Result<Campaign> {
             .map_or(Ok(Vec::new()), |seed| aims(&args.aim, recipe, seed, launcher))?,
         seeds,
         recipe,
-        parents: parents(&args.mutate, recipe)?,
+        parents: parents(&args.mutate, recipe, &launcher.tested)?,
         cases: args.cases.or(args.time.is_none().then_some(CASES)),
         time: args.time,
         shard: args.shard.unwrap_or_default(),

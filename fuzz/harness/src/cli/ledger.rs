@@ -50,6 +50,7 @@ impl<'a> Ledger<'a> {
         let mut examiner = self.reporter.launcher.launch();
         for path in paths {
             for entry in corpus::Entry::all_at(path)? {
+                let entry = entry.for_engine(&self.reporter.launcher.tested);
                 let job = entry.job(Default::default())?;
                 let first = examiner.examine(&job);
                 let verdict = first.and_then(|first| confirm(&mut *examiner, &job, first));

@@ -28,7 +28,7 @@ fn examine(
     own: Tested,
 ) -> Result<Option<Failure>> {
     let (launcher, overrides) = (args.launcher(recipe, own)?, args.settings.tuning()?);
-    let entry = Entry::of_argument(case, recipe.recipe(&launcher))?;
+    let entry = Entry::of_argument(case, recipe.recipe(&launcher))?.for_engine(&launcher.tested);
     let own = entry.file()?.map(|file| file.case.tuning).unwrap_or_default();
     let (mut engine, job) = (launcher.launch(), entry.job(overrides)?);
     let verdict = engine.examine(&job).and_then(|first| confirm(&mut *engine, &job, first));

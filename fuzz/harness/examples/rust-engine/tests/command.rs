@@ -58,9 +58,13 @@ fn a_wrong_value_a_panic_a_crash_and_a_hang_are_minimised_findings() {
 }
 
 #[test]
-fn the_fuzz_target_passes_any_bytes() {
+fn the_fuzz_target_passes_any_bytes_and_the_command_reads_them_as_it_does() {
+    let folder = folder("artifacts");
     for seed in 0..100u32 {
         let byte = |place: u32| ((place * place + seed).wrapping_mul(2_654_435_761) >> 24) as u8;
-        lockstep_fuzz::fuzz(&tiny_engine::Tiny, &(0..seed * 20).map(byte).collect::<Vec<_>>());
+        let bytes: Vec<_> = (0..seed * 20).map(byte).collect();
+        lockstep_fuzz::fuzz(&tiny_engine::Tiny, &bytes);
+        std::fs::write(folder.join(format!("crash-{seed}")), bytes).unwrap();
     }
+    assert!(tiny(&folder, "", 0, "check .").contains("100 artifacts did not reproduce"));
 }
