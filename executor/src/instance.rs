@@ -2,18 +2,17 @@
 
 use lockstep_syntax::{Data, Fault, Limits, Message, Record, Rows, StateId, Type, Value, ViewId};
 
-use crate::batch::{LONG_AGO, Pace};
+use crate::batch::{Batches, LONG_AGO};
 use crate::bulk::{BadRead, Element, Event, Field, convert, read_column};
-use crate::frame::Values;
-use crate::kernels::Cpu;
+use crate::frame::Frame;
 use crate::lists::{Flaw, List, MAX_CELLS};
-use crate::loaded::{Loaded, Routine};
+use crate::loaded::{Loaded, Routine, Tables};
 use crate::message::BadMessage;
 use crate::names::{Home, number};
 use crate::probe::{Bug, Mark, Plain, Probe};
-use crate::rounds::{self, Code};
+use crate::scalar::{self, Code, Pause};
 use crate::settings::{MAX_LANES, Settings};
-use crate::world::{Lists, World};
+use crate::world::World;
 
 /// How an event went.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,10 +30,11 @@ pub struct Outcome {
 /// A running program with states of its own.
 pub struct Instance<'a, P: Probe = Plain> {
     loaded: &'a Loaded,
-    values: Values,
+    frame: Frame,
     /// The states that the running event may write, as it found them.
     saved: Vec<f64>,
-    world: World<'a, P>,
+    world: World<P>,
+    batches: Batches<'a>,
 }
 
 impl<'a> Instance<'a> {
@@ -48,28 +48,10 @@ impl<'a, P: Probe> Instance<'a, P> {
     /// As [`Instance::new`], watched by a probe.
     pub fn with_probe(loaded: &'a Loaded, settings: Settings, probe: P) -> Self {
         let settings = Settings { lanes: settings.lanes.clamp(1, MAX_LANES), ..settings };
-        let (tables, cpu) = (&loaded.tables, Cpu::at_most(settings.level));
-        let world = World {
-            loops: &tables.loops,
-            paces: tables.loops.iter().map(|planned| Pace::new(planned, settings)).collect(),
-            lists: Lists::new(tables),
-            settings,
-            cpu,
-            passes: cpu.passes(),
-            work_limit: 0,
-            work_left: 0,
-            deadline: 0,
-            earlier_rounds: 0,
-            cell_limit: 0,
-            cells: 0,
-            batched: 0,
-            batches: 0,
-            stack_floor: 0,
-            streams: Default::default(),
-            probe,
-        };
-        let mut instance =
-            Self { loaded, values: tables.registers.values(), saved: Vec::new(), world };
+        let Tables { frame, layout, loops, entries } = &loaded.tables;
+        let batches = Batches::new(loops, entries, settings);
+        let world = World::new(layout, batches.gates(), probe);
+        let mut instance = Self { loaded, frame: frame.clone(), saved: Vec::new(), world, batches };
         instance.set_limits(Limits::default());
         instance
     }
@@ -116,11 +98,11 @@ impl<'a, P: Probe> Instance<'a, P> {
     /// If a name is unknown, a field is missing, given twice or of another type, columns differ in
     /// length, or a number is not finite or out of its range. No event has then run.
     pub fn deliver(&mut self, event: &Event) -> Result<Outcome, BadMessage> {
-        let (input, fields) = event.checked(&self.loaded.schema, self.world.cpu)?;
+        let (input, fields) = event.checked(&self.loaded.schema, self.batches.cpu)?;
         let routine = &self.loaded.inputs[input.index()];
         for (home, field) in routine.params.iter().zip(fields) {
             match field {
-                Field::Value(x) => self.values.frame()[home.reg()] = x,
+                Field::Value(x) => self.frame.set(home.reg(), x),
                 Field::Rows(rows) => {
                     rows.fill(&mut self.world.lists[home.list()], &mut self.world.probe)
                 }
@@ -132,7 +114,7 @@ impl<'a, P: Probe> Instance<'a, P> {
     /// Runs a handler whose message has been put in place.
     fn run_event(&mut self, routine: &Routine) -> Outcome {
         self.saved.clear();
-        self.saved.extend(routine.written_states.iter().map(|&state| self.values.get(state)));
+        self.saved.extend(routine.written_states.iter().map(|&state| self.frame.get(state)));
         let cells_before = self.world.cells;
 
         let fault = self.run(&routine.code).err();
@@ -151,28 +133,27 @@ impl<'a, P: Probe> Instance<'a, P> {
         if fault.is_some() {
             probe.mark(Mark::RollBack);
             routine.written_lists.iter().for_each(|&id| lists[id].roll_back(probe));
-            let mut frame = self.values.frame();
             routine
                 .written_states
                 .iter()
                 .zip(&self.saved)
-                .for_each(|(&state, &x)| frame[state] = x);
+                .for_each(|(&state, &x)| self.frame.set(state, x));
             if !probe.planted(Bug::RollBackKeepsCellCount) {
                 *cells = cells_before;
             }
         } else {
             for &id in &routine.written_lists {
-                lists[id].commit(self.loaded.tables.lists[id.index()].visit, probe);
+                lists[id].commit(self.loaded.tables.layout.lists[id.index()].visit, probe);
             }
         }
-        let World { work_limit, work_left, batched, batches, .. } = self.world;
-        Outcome { fault, work: work_limit - work_left, batched, batches }
+        let (batched, batches) = self.batches.counts;
+        Outcome { fault, work: self.world.work(), batched, batches }
     }
 
     fn receive(&mut self, routine: &Routine, message: &Message) {
         for (home, data) in routine.params.iter().zip(&message.fields) {
             match (home, data) {
-                (Home::Reg(reg), Data::Scalar(value)) => self.values.frame()[*reg] = number(*value),
+                (Home::Reg(reg), Data::Scalar(value)) => self.frame.set(*reg, number(*value)),
                 (Home::List(id), Data::Rows(rows)) => {
                     let list = &mut self.world.lists[*id];
                     list.clear(&self.world.probe);
@@ -190,11 +171,21 @@ impl<'a, P: Probe> Instance<'a, P> {
     fn run(&mut self, code: &Code) -> Result<(), Fault> {
         let world = &mut self.world;
         world.deadline = world.clock().wrapping_add(world.work_limit);
-        (world.work_left, world.batched, world.batches) = (world.work_limit, 0, 0);
-        let outcome = rounds::run(code, self.values.frame(), world);
+        (world.work_left, self.batches.counts) = (world.work_limit, (0, 0));
+        let mut from = 0;
+        let outcome = loop {
+            match scalar::run(code, from, &mut self.frame, world) {
+                Pause::Done => break Ok(()),
+                Pause::Fault(fault) => break Err(fault),
+                Pause::Batch(the_loop, next) => {
+                    self.batches.run(the_loop, &mut self.frame, world);
+                    from = next;
+                }
+            }
+        };
         world.earlier_rounds = world.rounds_begun();
         // The next event has other data. After one this long, a wasted batch would be a small cost.
-        if world.work_limit - world.work_left >= MAX_LANES as u64 {
+        if world.work() >= MAX_LANES as u64 {
             world.deadline = world.deadline.wrapping_add(LONG_AGO);
         }
         outcome
@@ -203,16 +194,16 @@ impl<'a, P: Probe> Instance<'a, P> {
     /// A state's value, or a copy of its items in order.
     pub fn state(&self, id: StateId) -> Data {
         match self.loaded.states[id.index()] {
-            (Home::Reg(reg), ty) => Data::Scalar(value(self.values.get(reg), ty)),
+            (Home::Reg(reg), ty) => Data::Scalar(value(self.frame.get(reg), ty)),
             (Home::List(id), _) => {
                 let (list, types) =
-                    (&self.world.lists[id], &self.loaded.tables.lists[id.index()].fields);
+                    (&self.world.lists[id], &self.loaded.tables.layout.lists[id.index()].fields);
                 let mut cells = Vec::with_capacity(list.count() * types.len());
-                for row in list.rows_in_order() {
+                for row in crate::lists::rows_in_order(list) {
                     let fields = list.columns.iter().zip(types);
-                    cells.extend(
-                        fields.map(|(column, ty)| value(column.cells.get(row as usize), *ty)),
-                    );
+                    cells.extend(fields.map(|(column, field)| {
+                        value(column.cells.get(row as usize), field.default.ty())
+                    }));
                 }
                 Data::Rows(Rows { fields: types.len(), cells })
             }
@@ -229,7 +220,7 @@ impl<'a, P: Probe> Instance<'a, P> {
             schema.state(name).map(|id| self.loaded.states[id.index()]),
             schema.view(name),
         ) {
-            (Some((Home::Reg(reg), ty)), _) => convert(self.values.get(reg), ty),
+            (Some((Home::Reg(reg), ty)), _) => convert(self.frame.get(reg), ty),
             (Some((Home::List(_), _)), _) => Err("is a list: read its columns".to_owned()),
             (None, Some(id)) => {
                 let value = self.view(id).map_err(BadRead::Fault)?;
@@ -296,7 +287,7 @@ impl<'a, P: Probe> Instance<'a, P> {
     /// Evaluates a view, with the whole work limit to itself.
     pub fn view(&mut self, id: ViewId) -> Result<Value, Fault> {
         let (code, result, ty) = &self.loaded.views[id.index()];
-        self.run(code).map(|()| value(self.values.get(*result), *ty))
+        self.run(code).map(|()| value(self.frame.get(*result), *ty))
     }
 }
 

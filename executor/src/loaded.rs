@@ -2,17 +2,20 @@
 //! Nothing here changes after loading, so threads share it.
 
 use lockstep_syntax::{
-    Block, Input, ListType, LocalKind, ParamType, Program, Scope, StateKind, StmtKind, Type, Var,
-    View,
+    Block, Input, ListRef, ListType, Local, LocalId, LocalKind, ParamId, ParamType, Program, Scope,
+    StateId, StateKind, Type, View,
 };
+use rustc_hash::FxHashMap;
 
-use crate::frame::{Reg, Registers};
+use crate::frame::{Frame, Reg};
+use crate::graph::{self, Graph, Op};
 use crate::lists::Visit;
 use crate::message::Schema;
-use crate::names::{Home, ListId, Names, each_statement, number};
-use crate::plan::{LoopReport, Planned};
+use crate::names::{Home, Layout, ListId, ListLayout, LoopId, Names, number, shrinking};
+use crate::plan::{self, LoopReport, Planned, Source};
 use crate::probe::{Bug, Plain, Probe};
-use crate::rounds::{Code, Compiler, LoopId};
+use crate::scalar::{Code, Entry, Wanted, compile_routine};
+use crate::sets::sorted_set;
 use crate::source::BadSource;
 
 /// A program made ready to run. Any number of [`Instance`](crate::Instance)s, on any threads, may
@@ -29,18 +32,11 @@ pub struct Loaded {
 /// What all of a program's code shares.
 #[derive(Debug, Default)]
 pub(crate) struct Tables {
-    pub registers: Registers,
-    pub lists: Vec<ListLayout>,
-    /// An outer loop comes just before those inside it.
+    pub frame: Frame,
+    pub layout: Layout,
+    /// Each loop's plan, and where scalar code keeps the values that it shares with that plan.
     pub loops: Vec<Planned>,
-}
-
-#[derive(Debug)]
-pub(crate) struct ListLayout {
-    pub fields: Vec<Type>,
-    pub key: Option<usize>,
-    /// The most that the program needs of the list's order.
-    pub visit: Visit,
+    pub entries: Vec<Entry>,
 }
 
 /// An input's handler, and what must be saved, kept or dropped around it.
@@ -54,41 +50,91 @@ pub(crate) struct Routine {
 }
 
 impl Tables {
-    pub fn reserve_loop(&mut self) -> LoopId {
-        self.loops.push(Planned::pending());
-        LoopId(self.loops.len() as u32 - 1)
+    fn register(&mut self, first_value: f64) -> Home {
+        Home::Reg(self.frame.fresh(first_value.to_bits()))
     }
 
-    /// Notes that the program needs so much of a list's order.
-    pub fn needs(&mut self, list: ListId, visit: Visit) {
-        let known = &mut self.lists[list.index()].visit;
-        *known = visit.max(*known);
-    }
-
-    fn home(&mut self, program: &Program, list: Option<ListType>, value: f64) -> Home {
-        let Some(list) = list else { return Home::Reg(self.registers.fresh(value)) };
-        let fields =
-            program.records[list.record.index()].fields.iter().map(|f| f.default.ty()).collect();
-        self.lists.push(ListLayout {
-            fields,
+    fn list(
+        &mut self,
+        program: &Program,
+        name: &str,
+        name_in_tree: ListRef,
+        list: ListType,
+    ) -> Home {
+        let first_window = self
+            .layout
+            .lists
+            .last()
+            .map_or(0, |last| last.first_window + last.fields.len().max(1) as u32);
+        self.layout.lists.push(ListLayout {
+            first_window,
+            name: name.to_owned(),
+            name_in_tree,
+            fields: program.records[list.record.index()].fields.clone(),
             key: list.key.map(|key| key.index()),
             visit: Visit::Keys,
         });
-        Home::List(ListId(self.lists.len() as u32 - 1))
+        Home::List(ListId(self.layout.lists.len() as u32 - 1))
     }
 
     fn names<'a>(&mut self, scope: Scope<'a>, states: &'a [Home]) -> Names<'a> {
-        let params = scope.params.iter().map(|param| match param.ty {
-            ParamType::Rows(record) => Some(ListType { record, key: None }),
-            _ => None,
+        let params = scope.params.iter().zip(0..).map(|(param, id)| match param.ty {
+            ParamType::Rows(record) => self.list(
+                scope.program,
+                &param.name,
+                ListRef::Rows(ParamId(id)),
+                ListType { record, key: None },
+            ),
+            _ => self.register(0.0),
         });
-        let params = params.map(|list| self.home(scope.program, list, 0.0)).collect();
-        let locals = scope.locals.iter().map(|local| match local.kind {
-            LocalKind::List(list) => Some(list),
-            LocalKind::Value(_) => None,
+        let params = params.collect();
+        let locals = scope.locals.iter().zip(0..).map(|(Local { name, kind }, id)| match *kind {
+            LocalKind::List(list) => {
+                self.list(scope.program, name, ListRef::Local(LocalId(id)), list)
+            }
+            LocalKind::Value(_) => self.register(0.0),
         });
-        let locals = locals.map(|list| self.home(scope.program, list, 0.0)).collect();
-        Names { scope, states, params, locals, shrinking: Vec::new() }
+        Names { scope, states, params, locals: locals.collect(), shrinking: Vec::new() }
+    }
+
+    /// Plans a graph's loops, inner ones first, and compiles the scalar code around them.
+    fn compile(&mut self, graph: &Graph, probe: &mut impl Probe) -> Code {
+        for op in graph.nodes.iter().map(|node| &node.op).filter(|op| op.needs_order()) {
+            let known =
+                &mut self.layout.lists[op.list().expect("it is a list's order").index()].visit;
+            *known = (*known).max(if matches!(op, Op::KeysBelow { .. }) {
+                Visit::Slices
+            } else {
+                Visit::Part
+            });
+        }
+        let live = graph.live_in_rounds();
+        let (levels, first_loop) = (graph.by_level(&live), LoopId(self.loops.len() as u32));
+        let source =
+            Source { graph, live: &live, levels: &levels, layout: &self.layout, first_loop };
+        let (mut has_plan, mut wanted) = (vec![false; levels.len()], FxHashMap::default());
+        for level in graph.inner_levels().rev() {
+            let (planned, values) = plan::plan(&source, level, &has_plan, &mut self.frame, probe);
+            has_plan[level.index()] = planned.outcome.is_ok();
+            wanted.extend(
+                planned
+                    .outcome
+                    .is_ok()
+                    .then(|| (level, Wanted { id: source.loop_of(level), values })),
+            );
+            self.loops.push(planned);
+        }
+        self.loops[first_loop.index()..].reverse();
+        self.entries.resize_with(self.loops.len(), Entry::default);
+        let (code, entries) = compile_routine(
+            graph,
+            (&levels, &live),
+            &wanted,
+            (&self.layout, &mut self.frame),
+            probe,
+        );
+        entries.into_iter().for_each(|(id, entry)| self.entries[id.index()] = entry);
+        code
     }
 
     fn input(
@@ -101,33 +147,35 @@ impl Tables {
         let no_body = Block::new();
         let (locals, body) =
             input.handler.as_ref().map_or((&[][..], &no_body), |h| (&h.locals, &h.body));
-        let first_own = ListId(self.lists.len() as u32);
+        let (first_own_list, first_own_reg) =
+            (ListId(self.layout.lists.len() as u32), self.frame.fresh(0));
         let mut names = self.names(Scope { program, params: &input.params, locals }, states);
-        let (mut written_states, mut written_lists, mut shrinking) =
-            (Vec::new(), Vec::new(), Vec::new());
-        each_statement(body, &mut |stmt| match &stmt.kind {
-            StmtKind::Assign(var @ Var::State(_), _) => written_states.push(names.var(*var)),
-            StmtKind::Store(item, ..) => written_lists.push(names.list(names.list_of(item))),
-            StmtKind::Insert(list, _) => written_lists.push(names.list(*list)),
-            StmtKind::Remove(list, _) => shrinking.push(names.list(*list)),
-            _ => {}
+        let mut removed_from = Vec::new();
+        shrinking(body, &names, &mut removed_from);
+        names.shrinking = sorted_set(removed_from);
+        let graph = graph::lower(graph::Routine::Handler(body), &names, &self.layout, probe);
+
+        let ops = || graph.nodes.iter().map(|node| &node.op);
+        let written_states = ops().filter_map(|op| match *op {
+            Op::Set { reg, .. } if reg < first_own_reg => Some(reg),
+            _ => None,
         });
-        if !probe.planted(Bug::RollBackForgetsRemove) {
-            written_lists.extend(&shrinking);
-        }
-        written_lists.retain(|list| *list < first_own);
-        names.shrinking = sorted_set(shrinking);
-        let code = Compiler::new(&names, self, probe).handler(body);
+        let is_forgotten = |op: &Op<_>| {
+            matches!(op, Op::Remove { .. }) && probe.planted(Bug::RollBackForgetsRemove)
+        };
+        let written_lists = ops().filter(|op| !is_forgotten(op)).filter_map(Op::changed_list);
         let own_lists = names.locals.iter().filter_map(|home| match home {
             Home::List(list) => Some(*list),
             Home::Reg(_) => None,
         });
         Routine {
-            code,
             own_lists: own_lists.collect(),
             params: names.params,
-            written_states: sorted_set(written_states),
-            written_lists: sorted_set(written_lists),
+            written_states: sorted_set(written_states.collect()),
+            written_lists: sorted_set(
+                written_lists.filter(|list| *list < first_own_list).collect(),
+            ),
+            code: self.compile(&graph, probe),
         }
     }
 
@@ -139,15 +187,11 @@ impl Tables {
         probe: &mut impl Probe,
     ) -> (Code, Reg, Type) {
         let names = self.names(Scope { program, params: &[], locals: &view.locals }, states);
-        let (code, result) = Compiler::new(&names, self, probe).view(&view.value);
-        (code, result, names.scope.type_of(&view.value))
+        let result = self.frame.fresh(0);
+        let graph =
+            graph::lower(graph::Routine::View(&view.value, result), &names, &self.layout, probe);
+        (self.compile(&graph, probe), result, names.scope.type_of(&view.value))
     }
-}
-
-pub(crate) fn sorted_set<T: Ord>(mut items: Vec<T>) -> Vec<T> {
-    items.sort_unstable();
-    items.dedup();
-    items
 }
 
 impl Loaded {
@@ -169,10 +213,13 @@ impl Loaded {
     pub fn with_probe(program: &Program, probe: &mut impl Probe) -> Self {
         let program = &*lockstep_syntax::lower(program);
         let mut tables = Tables::default();
-        let states: Vec<_> = (program.states.iter())
-            .map(|state| match state.kind {
-                StateKind::Scalar(value) => (tables.home(program, None, number(value)), value.ty()),
-                StateKind::List(list) => (tables.home(program, Some(list), 0.0), Type::Number),
+        let states: Vec<_> = (program.states.iter().zip(0..))
+            .map(|(state, id)| match state.kind {
+                StateKind::Scalar(value) => (tables.register(number(value)), value.ty()),
+                StateKind::List(list) => (
+                    tables.list(program, &state.name, ListRef::State(StateId(id)), list),
+                    Type::Number,
+                ),
             })
             .collect();
         let homes: Vec<_> = states.iter().map(|(home, _)| *home).collect();

@@ -1,12 +1,12 @@
-//! Where a handler's or view's names live at run time. The scalar compiler and the planner both
-//! read this, so that a batch and a round agree on every register and list.
+//! Where a handler's or view's names live at run time: in which register, or in which list.
 
 use lockstep_syntax::{
-    Block, Expr, FieldId, Fold, ListRef, Literal, LocalId, ParamId, Scope, Span, StmtKind, Value,
-    Var, Walk,
+    Block, Expr, Field, FieldId, Fold, ListRef, Literal, LocalId, ParamId, Scope, Span, StmtKind,
+    Value, Var, Walk,
 };
 
 use crate::frame::Reg;
+use crate::lists::Visit;
 use crate::operator::Arith;
 
 /// An index into an instance's lists.
@@ -22,27 +22,72 @@ impl ListId {
 
 /// One field of one list.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) struct ColumnId {
-    list: ListId,
-    field: FieldId,
-}
+pub(crate) struct ColumnId(u64);
 
 impl ColumnId {
-    /// # Panics
-    /// If the field is not one of the list's `fields`.
-    pub fn new(list: ListId, field: FieldId, fields: usize) -> Self {
-        assert!(field.index() < fields, "the list's record has the field");
-        Self { list, field }
+    #[inline(always)]
+    pub fn new(list: ListId, field: FieldId) -> Self {
+        Self(u64::from(list.0) << 32 | u64::from(field.0))
     }
 
     #[inline(always)]
     pub fn list(self) -> ListId {
-        self.list
+        ListId((self.0 >> 32) as u32)
     }
 
     #[inline(always)]
     pub fn field(self) -> FieldId {
-        self.field
+        FieldId(self.0 as u32)
+    }
+}
+
+/// An index into a program's loops.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct LoopId(pub u32);
+
+impl LoopId {
+    #[inline(always)]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A program's lists.
+#[derive(Debug, Default)]
+pub(crate) struct Layout {
+    pub lists: Vec<ListLayout>,
+}
+
+#[derive(Debug)]
+pub(crate) struct ListLayout {
+    pub name: String,
+    /// What its handler's tree calls it.
+    pub name_in_tree: ListRef,
+    pub fields: Vec<Field>,
+    pub key: Option<usize>,
+    /// The number of its first window: one for each column of the lists before it, and at least one for each.
+    pub first_window: u32,
+    /// The most that the program needs of the list's order.
+    pub visit: Visit,
+}
+
+impl Layout {
+    pub fn is_keyed(&self, list: ListId) -> bool {
+        self.lists[list.index()].key.is_some()
+    }
+
+    /// The number of the window on a column, or on the list if there is no field.
+    pub fn window(&self, list: ListId, field: Option<FieldId>) -> u32 {
+        self.lists[list.index()].first_window + field.map_or(0, |field| field.0)
+    }
+
+    pub fn list_name(&self, list: ListId) -> &str {
+        &self.lists[list.index()].name
+    }
+
+    pub fn column_name(&self, column: ColumnId) -> String {
+        let list = &self.lists[column.list().index()];
+        format!("{}.{}", list.name, list.fields[column.field().index()].name)
     }
 }
 
@@ -127,7 +172,7 @@ impl Names<'_> {
     }
 
     pub fn column(&self, list: ListRef, field: FieldId) -> ColumnId {
-        ColumnId::new(self.list(list), field, self.scope.record(list).fields.len())
+        ColumnId::new(self.list(list), field)
     }
 
     pub fn key_column(&self, list: ListRef) -> Option<ColumnId> {
@@ -193,6 +238,15 @@ pub(crate) enum Body<'a> {
     Fold(&'a Fold),
 }
 
+impl<'a> Body<'a> {
+    pub fn folding(self) -> Option<Folding<'a>> {
+        match self {
+            Self::Block(_) => None,
+            Self::Fold(fold) => Some(Folding::of(fold)),
+        }
+    }
+}
+
 impl<'a> Loop<'a> {
     pub fn of_statement(kind: &'a StmtKind, at: Span) -> Option<Self> {
         let (head, body) = match kind {
@@ -234,22 +288,14 @@ impl<'a> Folding<'a> {
     }
 }
 
-/// Calls `visit` on every statement of a block, nested ones too.
-pub(crate) fn each_statement<'a>(
-    block: &'a Block,
-    visit: &mut impl FnMut(&'a lockstep_syntax::Stmt),
-) {
+/// The lists that a block removes from, at any depth.
+pub(crate) fn shrinking(block: &Block, names: &Names, lists: &mut Vec<ListId>) {
     for stmt in block {
-        visit(stmt);
-        lockstep_syntax::deep(|| match &stmt.kind {
-            StmtKind::If(_, then, otherwise) => {
-                each_statement(then, visit);
-                each_statement(otherwise, visit);
-            }
-            StmtKind::Count(.., body) | StmtKind::Walk(_, body) | StmtKind::While(_, body) => {
-                each_statement(body, visit);
-            }
-            _ => {}
+        lists.extend(if let StmtKind::Remove(list, _) = stmt.kind {
+            Some(names.list(list))
+        } else {
+            None
         });
+        stmt.blocks().for_each(|inner| lockstep_syntax::deep(|| shrinking(inner, names, lists)));
     }
 }

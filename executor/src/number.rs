@@ -1,6 +1,7 @@
 //! The language's arithmetic on single numbers, and the ranges that describe many.
 //!
 //! An operation that faults gives a result that is not finite, so one test covers every fault.
+#![allow(unsafe_code)]
 
 /// Whole numbers below this size are exact, and so are their sums while they stay below it.
 pub(crate) const EXACT: f64 = 9_007_199_254_740_992.0;
@@ -120,7 +121,8 @@ pub(crate) fn max(a: f64, b: f64) -> f64 {
 
 /// What is known of some numbers: either nothing, or that they are *exact*, which means whole,
 /// less than 2^53 in size and never negative zero, and lie from `lo` to `hi`.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(16))]
 pub struct Range {
     /// The least that they can be; minus infinity if nothing is known.
     pub lo: f64,

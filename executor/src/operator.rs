@@ -446,10 +446,15 @@ impl Combine {
         self.rule().identity
     }
 
+    /// Whether it is `x = x % e`, in either spelling.
+    pub(crate) fn is_remainder(self) -> bool {
+        matches!(self.op, Arith::Remainder | Arith::FloorRemainder) && !self.flipped
+    }
+
     /// The family that all the steps are of.
     #[inline]
-    pub(crate) fn family_of(steps: &[Self]) -> Option<Family> {
-        let family = steps[0].family();
-        family.filter(|_| steps[1..].iter().all(|step| step.family() == family))
+    pub(crate) fn family_of(steps: impl IntoIterator<Item = Self>) -> Option<Family> {
+        let mut families = steps.into_iter().map(Self::family);
+        families.next()?.filter(|&first| families.all(|family| family == Some(first)))
     }
 }

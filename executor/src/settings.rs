@@ -51,11 +51,28 @@ named! {
 impl Level {
     /// The highest level that this CPU has.
     pub fn best() -> Self {
-        crate::kernels::Cpu::at_most(Self::Avx512).level()
+        best_level()
     }
 
     /// Whether this CPU has the level.
     pub fn is_available(self) -> bool {
         self <= Self::best()
     }
+}
+
+#[cfg(target_arch = "x86_64")]
+fn best_level() -> Level {
+    use std::arch::is_x86_feature_detected as has;
+    if !(has!("avx2") && has!("bmi1") && has!("bmi2") && has!("popcnt")) {
+        Level::Baseline
+    } else if has!("avx512f") && has!("avx512bw") && has!("avx512dq") && has!("avx512vl") {
+        Level::Avx512
+    } else {
+        Level::Avx2
+    }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn best_level() -> Level {
+    Level::Baseline
 }

@@ -1,27 +1,20 @@
-//! All that running code changes beside its registers: the lists, the budgets, and what the
-//! instance has learnt of its loops.
-
-use std::ops::{Index, IndexMut};
+//! All that running code changes beside its registers: the lists, the budgets, and when each loop is
+//! next to run in batches.
 
 use lockstep_syntax::FaultKind;
 
-use crate::batch::Pace;
-use crate::kernels::{Cpu, Passes};
-use crate::lists::{Column, Flaw, List, ensure};
-use crate::loaded::Tables;
-use crate::names::{ColumnId, ListId};
-use crate::plan::Planned;
+use crate::lists::{self, Flaw, ensure};
+use crate::names::{Layout, ListId};
 use crate::probe::{Bug, Probe};
-use crate::rounds::Streams;
-use crate::settings::Settings;
+use crate::settings::MAX_LANES;
+use crate::store::Store;
 
-pub(crate) struct World<'a, P> {
-    pub loops: &'a [Planned],
-    pub paces: Box<[Pace]>,
-    pub lists: Lists,
-    pub settings: Settings,
-    pub cpu: Cpu,
-    pub passes: &'static Passes,
+/// The numbers in one stream of a serial stage: one for each lane, and one more.
+pub(crate) const STREAM_LEN: usize = MAX_LANES + 8;
+
+pub(crate) struct World<P> {
+    pub lists: Store,
+    pub gates: Box<[Gate]>,
     pub work_limit: u64,
     pub work_left: u64,
     /// What the clock will show if the running event uses up its work.
@@ -30,106 +23,114 @@ pub(crate) struct World<'a, P> {
     pub earlier_rounds: u64,
     pub cell_limit: u64,
     pub cells: u64,
-    /// Rounds done in two or more lanes, and kept.
-    pub batched: u64,
-    pub batches: u64,
+    /// The fields of the next item that scalar code inserts.
+    pub fields: Box<[f64]>,
+    /// The inputs and outputs of the running serial stage, its present lane, and its lanes.
+    pub streams: Vec<f64>,
+    pub lane: usize,
+    pub lanes: usize,
     /// How far down the stack scalar code may go.
     pub stack_floor: usize,
-    pub streams: Streams,
     pub probe: P,
 }
 
-/// An instance's lists. Like its registers they are reached without a bounds check, which is sound
-/// because only its own program's tables make a [`ListId`], and a [`ColumnId`] is checked when made.
-pub(crate) struct Lists(Box<[List]>);
-
-impl Lists {
-    pub fn new(tables: &Tables) -> Self {
-        Self(tables.lists.iter().map(|list| List::new(list.fields.len(), list.key)).collect())
-    }
+/// When scalar code hands a loop over to batches.
+#[derive(Clone, Copy)]
+pub(crate) struct Gate {
+    /// The fewest rounds worth a batch.
+    pub least_rounds: u64,
+    /// The instance's clock, in rounds, from which batches are tried again.
+    pub resume_at: u64,
 }
 
-impl Index<ListId> for Lists {
-    type Output = List;
-
-    #[inline(always)]
-    fn index(&self, id: ListId) -> &List {
-        debug_assert!(id.index() < self.0.len());
-        // SAFETY: there is a list for each id.
-        unsafe { self.0.get_unchecked(id.index()) }
-    }
+impl Gate {
+    pub const SHUT: Self = Self { least_rounds: u64::MAX, resume_at: u64::MAX };
 }
 
-impl IndexMut<ListId> for Lists {
-    #[inline(always)]
-    fn index_mut(&mut self, id: ListId) -> &mut List {
-        debug_assert!(id.index() < self.0.len());
-        // SAFETY: there is a list for each id.
-        unsafe { self.0.get_unchecked_mut(id.index()) }
+impl<P: Probe> World<P> {
+    /// A world with empty lists and no budget.
+    pub fn new(layout: &Layout, gates: Box<[Gate]>, probe: P) -> Self {
+        let widest = layout.lists.iter().map(|list| list.fields.len()).max().unwrap_or(0);
+        Self {
+            lists: Store::new(layout),
+            gates,
+            work_limit: 0,
+            work_left: 0,
+            deadline: 0,
+            earlier_rounds: 0,
+            cell_limit: 0,
+            cells: 0,
+            fields: vec![0.0; widest + 2].into(),
+            streams: Vec::new(),
+            lane: 0,
+            lanes: 0,
+            stack_floor: 0,
+            probe,
+        }
     }
-}
 
-impl Index<ColumnId> for Lists {
-    type Output = Column;
-
-    #[inline(always)]
-    fn index(&self, id: ColumnId) -> &Column {
-        debug_assert!(id.field().index() < self[id.list()].columns.len());
-        // SAFETY: a list has a column for each field of its record.
-        unsafe { self[id.list()].columns.get_unchecked(id.field().index()) }
-    }
-}
-
-impl IndexMut<ColumnId> for Lists {
-    #[inline(always)]
-    fn index_mut(&mut self, id: ColumnId) -> &mut Column {
-        debug_assert!(id.field().index() < self[id.list()].columns.len());
-        // SAFETY: a list has a column for each field of its record.
-        unsafe { self[id.list()].columns.get_unchecked_mut(id.field().index()) }
-    }
-}
-
-impl<P: Probe> World<'_, P> {
     /// The rounds that the instance has ever begun, more or less; loops rest by this clock.
     #[inline(always)]
     pub fn clock(&self) -> u64 {
         self.deadline.wrapping_sub(self.work_left)
     }
 
+    /// Whether a loop has rested long enough to try a batch.
+    #[inline(always)]
+    pub fn is_due(&self, the_loop: u32) -> Option<bool> {
+        Some(self.gates.get(the_loop as usize)?.resume_at <= self.clock())
+    }
+
+    /// The rounds that the running event has begun.
+    #[inline(always)]
+    pub fn work(&self) -> u64 {
+        self.work_limit - self.work_left
+    }
+
     /// The rounds that the instance has ever begun.
     #[inline(always)]
     pub fn rounds_begun(&self) -> u64 {
-        self.earlier_rounds.saturating_add(self.work_limit - self.work_left)
+        self.earlier_rounds.saturating_add(self.work())
     }
 
     /// Holds each list's indexes and undo records, and the count of cells, against the cells.
     pub fn verify_lists(&self) -> Result<(), Flaw> {
-        self.lists.0.iter().try_for_each(|list| list.verify(&self.probe))?;
-        let held: usize = self.lists.0.iter().map(|list| list.count() * list.columns.len()).sum();
+        self.lists.iter().try_for_each(|list| lists::verify(list, &self.probe))?;
+        let held: usize = self.lists.iter().map(|list| list.count() * list.columns.len()).sum();
         let counted = self.cells;
         ensure!("cell count", counted == held as u64, "{held} cells are counted as {counted}");
         Ok(())
     }
 
+    /// Puts in an item with the fields that are waiting.
     #[inline]
-    pub fn insert(&mut self, id: ListId, fields: &[f64]) -> Result<(), FaultKind> {
-        let list = &mut self.lists[id];
-        if list.key.is_some_and(|key| list.has(fields[key], &mut self.probe)) {
-            return Err(FaultKind::Exists);
-        }
-        if self.cells + fields.len() as u64 > self.cell_limit {
-            return Err(FaultKind::Memory);
-        }
-        self.cells += fields.len() as u64;
-        list.insert(fields, &mut self.probe);
-        Ok(())
+    pub fn insert(&mut self, id: ListId) -> Result<(), FaultKind> {
+        self.lists.change(id, |list| {
+            let fields = &self.fields[..list.columns.len()];
+            if list
+                .key
+                .is_some_and(|key| list.find_among_rising(fields[key], &mut self.probe).is_some())
+            {
+                return Err(FaultKind::Exists);
+            }
+            if self.cells + fields.len() as u64 > self.cell_limit {
+                return Err(FaultKind::Memory);
+            }
+            self.cells += fields.len() as u64;
+            list.insert(fields, &mut self.probe);
+            Ok(())
+        })
     }
 
     #[inline(never)]
     pub fn remove(&mut self, id: ListId, row: usize) {
-        let list = &mut self.lists[id];
-        self.cells -=
-            if self.probe.planted(Bug::RemoveFreesOneCell) { 1 } else { list.columns.len() as u64 };
-        list.remove(row, &mut self.probe);
+        self.lists.change(id, |list| {
+            self.cells -= if self.probe.planted(Bug::RemoveFreesOneCell) {
+                1
+            } else {
+                list.columns.len() as u64
+            };
+            list.remove(row, &mut self.probe);
+        });
     }
 }

@@ -88,7 +88,7 @@ const SHAPES: [&str; 9] = [
     "for i in 0 .. go.n { x = x + i % 7; y = max(y, i / 3) }",
     "for i in 0 .. go.n { if i % 16 == 0 { y = y + xs[i % 1000].v / 3 } }",
     "for i in 0 .. go.n { x = x * 48271 % 2147483647; y = y + sparse[x % 1000 * 1009].v }",
-    "for i in 0 .. go.n { let t = x; x = floor(y + i) % 1000; y = t * x % 977 }",
+    "for i in 0 .. go.n { let t = x; x = floor(y + i * i / 7) % 1000; y = t * x % 977 }",
     "for i in 0 .. go.n { let r = i % 100; while r > 1 { r = r / 3; y = y + 1 } }",
     "for i in 0 .. go.n { y = y + sum(r.v for r in dense[i % 990 .. i % 990 + i % 5]) }",
     "for i in 0 .. go.n { dense[i * 7 % 1000].v = dense[i * 7 % 1000].v + 1 }",

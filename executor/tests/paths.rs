@@ -65,7 +65,7 @@ const LEDGER: &str = "
 fn a_path_that_is_off_is_not_taken_and_changes_no_result() {
     let (result, all_on) = run(LEDGER, Recorder::default());
     assert_eq!(result, 901.0);
-    assert!(all_on.taken.contains(Path::HandOn) && all_on.taken.contains(Path::ExtremeInCell));
+    assert!(all_on.taken.contains(Path::HandOn) && all_on.taken.contains(Path::FixedCell));
     let each = all_on.taken.iter().map(|path| Paths::NONE.with(path));
     for off in each.chain([Path::ALL.into_iter().collect()]) {
         let (result, seen) = run(LEDGER, Recorder { off, ..Recorder::default() });
@@ -77,7 +77,7 @@ fn a_path_that_is_off_is_not_taken_and_changes_no_result() {
 #[test]
 fn paths_that_meet_on_a_value_are_reported() {
     let (_, seen) = run(LEDGER, Recorder::default());
-    assert!(seen.pairs.contains(&(Path::HandOn, Path::ExtremeInCell)), "{:?}", seen.pairs);
+    assert!(seen.pairs.contains(&(Path::FixedCell, Path::HandOn)), "{:?}", seen.pairs);
     assert!(seen.pairs.iter().all(|(first, second)| first < second && second.is_in_planner()));
 }
 

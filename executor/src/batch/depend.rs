@@ -4,10 +4,14 @@
 //! first. The batch is cut before that later round. Rows on lines are compared by arithmetic, and
 //! others by their least and greatest. Where that does not tell, and for keys, there is the `log`.
 
-use super::machine::{Cause, Machine, Stop, Stopped};
-use super::pool::Val;
+use super::lanes::Lanes;
+use super::log::Log;
+use super::rows::load_one;
+use super::stop::{Cause, Ran, Stop};
+use super::value::Value;
+use crate::names::ColumnId;
 use crate::number::low_int;
-use crate::plan::{Access, Instr, MAX_SITES, Op};
+use crate::plan::{MAX_SITES, Site};
 use crate::probe::{Bug, Mark, Probe};
 
 /// The rows `base + stride × lane` of one site, over all its runs in a batch.
@@ -20,31 +24,6 @@ struct Lines {
     stride: i64,
     /// Whether all that is known is that the rows lie from the lowest to the highest.
     is_span: bool,
-}
-
-/// The lines of the running batch's sites.
-pub(super) struct SiteLines {
-    lines: [Lines; MAX_SITES],
-    /// The sites that have run, a bit each.
-    seen: u64,
-    /// How often sites in inner loops have run.
-    looped: u32,
-}
-
-impl SiteLines {
-    pub fn new() -> Self {
-        Self { lines: [Lines::default(); MAX_SITES], seen: 0, looped: 0 }
-    }
-
-    #[inline(always)]
-    pub fn seen(&self) -> u64 {
-        self.seen
-    }
-
-    #[inline]
-    pub fn reset(&mut self) {
-        (self.seen, self.looped) = (0, 0);
-    }
 }
 
 /// The sites in a set.
@@ -135,201 +114,235 @@ impl Lines {
     }
 }
 
-impl<P: Probe> Machine<'_, '_, P> {
-    /// Checks an access that is about to run, if it is a site.
+/// A site's run over the lanes, which is about to happen.
+#[derive(Clone, Copy)]
+pub(super) struct Access<'a> {
+    pub site: usize,
+    /// Its rows, or its keys.
+    pub cells: &'a Value,
+    pub mask: &'a Value,
+    /// For a plain store, its column and its values.
+    pub stores: Option<(ColumnId, &'a Value)>,
+}
+
+/// What the running batch's sites have touched.
+pub(super) struct Dependences {
+    lines: [Lines; MAX_SITES],
+    /// The sites that have run, a bit each.
+    seen: u64,
+    /// How often sites in inner loops have run.
+    looped: u32,
+    /// The batch's size.
+    pub rounds: usize,
+    /// The groups of sites that go in the log, a bit each.
+    pub logged: u64,
+    pub log: Log,
+}
+
+impl Dependences {
+    pub fn new() -> Self {
+        Self {
+            lines: [Lines::default(); MAX_SITES],
+            seen: 0,
+            looped: 0,
+            rounds: 0,
+            logged: 0,
+            log: Log::new(),
+        }
+    }
+
     #[inline(always)]
-    pub fn note(&mut self, instr: &Instr, cells: &Val, mask: &Val) -> Result<(), Stopped> {
-        match instr.site {
-            None => Ok(()),
-            Some(_) if mask.is_zero() => Ok(()),
-            Some(site) if instr.is_on_one_line && cells.is_scalar() && self.logged == 0 => {
-                let rivals = self.note_line(site.into(), cells) & instr.rivals;
-                if self.trails_all(site.into(), rivals & instr.rivals_before)
-                    && rivals & !instr.rivals_before == 0
-                {
+    pub fn open(&mut self, rounds: usize, logged: u64) {
+        (self.seen, self.looped, self.rounds, self.logged) = (0, 0, rounds, logged);
+        if logged != 0 {
+            self.log.clear();
+        }
+    }
+
+    /// Takes back that a site has run, as it is to run again with fewer lanes.
+    pub fn forget(&mut self, site: u8) {
+        self.seen &= !(1 << site);
+    }
+
+    /// Checks an access against those that have run.
+    #[inline(always)]
+    pub fn note<P: Probe>(&mut self, lanes: &mut Lanes<P>, sites: &[Site], access: Access) -> Ran {
+        let (index, site) = (access.site % MAX_SITES, &sites[access.site]);
+        match access.cells.as_line().filter(|_| site.is_one_line && self.logged == 0) {
+            _ if access.mask.is_zero() => Ok(()),
+            Some(line) => {
+                let (own, rivals) = (self.line_of(lanes, line), self.seen & site.rivals);
+                (self.lines[index], self.seen) = (own, self.seen | 1 << index);
+                // It is plainly clear of those that come before it in a round, have its stride of one, and reach no cell after it has.
+                let is_clear = |other: usize| {
+                    let other = &self.lines[other % MAX_SITES];
+                    other.stride == own.stride
+                        && own.stride.abs() == 1
+                        && !(1..self.rounds as i64)
+                            .contains(&((own.lowest - other.lowest) * own.stride))
+                };
+                if rivals & !site.once_before == 0 && Members(rivals).all(is_clear) {
                     Ok(())
                 } else {
-                    self.check_site(site.into(), Some(instr))
+                    self.check(lanes, sites, index, Some(access))
                 }
             }
-            Some(site) => self.note_site(instr, site.into(), cells, mask),
+            None => self.note_any(lanes, sites, access),
         }
     }
 
-    /// Whether a site is plainly clear of some that ran once, and come before it in a round: they
-    /// have its stride of one, and reach no cell after it has.
+    /// Rows on a line, by round.
     #[inline(always)]
-    fn trails_all(&self, index: usize, others: u64) -> bool {
-        let lines = &self.scratch.lines.lines;
-        let own = &lines[index % MAX_SITES];
-        Members(others).all(|other| {
-            let other = &lines[other % MAX_SITES];
-            let behind = (own.lowest - other.lowest) * own.stride;
-            other.stride == own.stride
-                && own.stride.abs() == 1
-                && !(1..self.rounds as i64).contains(&behind)
-        })
-    }
-
-    /// The base and stride of some rows, by round.
-    #[inline(always)]
-    fn line_of(&self, cells: &Val) -> (i64, i64) {
-        let (base, stride) = (i64::from(low_int(cells.base())), i64::from(cells.stride()));
-        if self.is_mirrored && !self.planted(Bug::MirrorTurnsDistance) {
-            (base + stride * (self.rounds as i64 - 1), -stride)
-        } else {
-            (base, stride)
+    fn line_of<P: Probe>(&self, lanes: &Lanes<P>, (base, stride): (f64, i32)) -> Lines {
+        let (mut base, mut stride) = (i64::from(low_int(base)), i64::from(stride));
+        if lanes.space.is_mirrored && !lanes.planted(Bug::MirrorTurnsDistance) {
+            (base, stride) = (base + stride * (self.rounds as i64 - 1), -stride);
         }
-    }
-
-    /// Notes a site's first line. Returns the sites that have run.
-    #[inline(always)]
-    pub fn note_line(&mut self, index: usize, cells: &Val) -> u64 {
-        let ((base, stride), log) = (self.line_of(cells), &mut self.scratch.lines);
-        log.lines[index % MAX_SITES] =
-            Lines { lowest: base, highest: base, pitch: 0, stride, is_span: false };
-        log.seen |= 1 << (index % MAX_SITES);
-        log.seen
+        Lines { lowest: base, highest: base, pitch: 0, stride, is_span: false }
     }
 
     #[inline(never)]
-    fn note_site(
-        &mut self,
-        instr: &Instr,
-        index: usize,
-        cells: &Val,
-        mask: &Val,
-    ) -> Result<(), Stopped> {
-        let site = &self.plan.sites[index];
+    fn note_any<P: Probe>(&mut self, lanes: &mut Lanes<P>, sites: &[Site], access: Access) -> Ran {
+        let (index, site) = (access.site, &sites[access.site]);
         if self.logged >> site.group & 1 == 1 {
-            return self.briefly(|this| this.log_access(site, cells, mask));
+            return self.log.note(lanes, site, access.cells, access.mask);
         }
-        let ((base, stride), log) = (self.line_of(cells), &mut self.scratch.lines);
-        let (lines, is_new) = (&mut log.lines[index], log.seen >> index & 1 == 0);
-        // A spread's lanes are not the rounds, and a cell that all lanes write is best logged.
-        let is_line = cells.is_uniform()
-            || cells.is_scalar() && (self.is_mirrored || self.space.rounds.is_none());
-        let rewrites_one_cell = site.is_looped && site.access == Access::Write && stride == 0;
-        let is_alike = !lines.is_span
-            && (lines.stride == stride || self.world.probe.planted(Bug::StrideNeverChanges));
-        let goes_on = is_new || is_alike && site.is_looped;
-        if !is_line || rewrites_one_cell || !goes_on {
-            self.note_span(index, cells);
-        } else if is_new {
-            self.note_line(index, cells);
-        } else {
-            // Most loops move on by the pitch, which spares the division.
-            if base - lines.highest != lines.pitch {
-                lines.pitch = gcd(base - lines.lowest, lines.pitch);
+        // A flattened loop's lanes are not the rounds, and a cell that all lanes write is best logged.
+        let are_rounds = lanes.space.is_mirrored || lanes.space.rounds.is_none();
+        let line = access.cells.as_line().filter(|&(_, stride)| {
+            if stride == 0 { !(site.is_looped && site.is_write) } else { are_rounds }
+        });
+        let (line, is_new) =
+            (line.map(|line| self.line_of(lanes, line)), self.seen >> index & 1 == 0);
+        let lines = &mut self.lines[index];
+        match line {
+            Some(line) if is_new => *lines = line,
+            Some(Lines { lowest: base, stride, .. })
+                if site.is_looped
+                    && !lines.is_span
+                    && (lines.stride == stride || lanes.planted(Bug::StrideNeverChanges)) =>
+            {
+                // Most loops move on by the pitch, which spares the division.
+                if base - lines.highest != lines.pitch {
+                    lines.pitch = gcd(base - lines.lowest, lines.pitch);
+                }
+                (lines.lowest, lines.highest) = (lines.lowest.min(base), lines.highest.max(base));
             }
-            (lines.lowest, lines.highest) = (lines.lowest.min(base), lines.highest.max(base));
+            _ => {
+                lanes.mark(Mark::WatchSpans);
+                let range = if access.cells.is_uniform() {
+                    access.cells.bounds()
+                } else {
+                    lanes.measure(access.cells)
+                };
+                let (lo, hi) = (range.lo as i64, range.hi as i64);
+                let before = if is_new || lanes.planted(Bug::SpanForgetsEarlierRuns) {
+                    (lo, hi)
+                } else {
+                    lines.extent(self.rounds as i64)
+                };
+                *lines = Lines {
+                    lowest: lo.min(before.0),
+                    highest: hi.max(before.1),
+                    pitch: 1,
+                    stride: 0,
+                    is_span: true,
+                };
+            }
         }
+        self.seen |= 1 << index;
         if !site.is_looped {
-            return self.check_site(index, Some(instr));
+            return self.check(lanes, sites, index, Some(access));
         }
-        let log = &mut self.scratch.lines;
-        log.looped += 1;
+        self.looped += 1;
         // Look early and ever more rarely, so that a batch that is bound to fail wastes little.
-        if log.looped.is_power_of_two() && log.looped.ilog2() % 3 == 1 {
-            self.check_looped_sites()
+        if self.looped.is_power_of_two() && self.looped.ilog2() % 3 == 1 {
+            self.check_looped(lanes, sites)
         } else {
             Ok(())
         }
     }
 
-    /// Notes only between which rows a site's are.
-    fn note_span(&mut self, index: usize, cells: &Val) {
-        self.mark(Mark::WatchSpans);
-        let (range, log) = (self.measured(*cells).bounds(), &mut self.scratch.lines);
-        let (mut lowest, mut highest) = (range.lo as i64, range.hi as i64);
-        if log.seen >> index & 1 == 1 && !self.world.probe.planted(Bug::SpanForgetsEarlierRuns) {
-            let before = log.lines[index].extent(self.rounds as i64);
-            (lowest, highest) = (lowest.min(before.0), highest.max(before.1));
-        }
-        log.lines[index] = Lines { lowest, highest, pitch: 1, stride: 0, is_span: true };
-        log.seen |= 1 << index;
+    pub fn check_looped<P: Probe>(&self, lanes: &mut Lanes<P>, sites: &[Site]) -> Ran {
+        let seen = Members(if self.looped > 0 { self.seen } else { 0 });
+        seen.filter(|&index| sites[index].is_looped)
+            .try_for_each(|index| self.check(lanes, sites, index, None))
     }
 
-    pub fn check_looped_sites(&mut self) -> Result<(), Stopped> {
-        if self.scratch.lines.looped > 0 {
-            for (index, site) in self.plan.sites.iter().enumerate() {
-                if site.is_looped && self.scratch.lines.seen >> index & 1 == 1 {
-                    self.check_site(index, None)?;
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// Holds a site's lines against those of its group that have run. A site that runs once has its instruction.
+    /// Holds a site's lines against those of its group that have run. A site that runs once has its access.
     #[inline(never)]
-    fn check_site(&mut self, index: usize, instr: Option<&Instr>) -> Result<(), Stopped> {
-        let (sites, log) = (&self.plan.sites, &self.scratch.lines);
-        let (site, lanes) = (&sites[index], self.rounds as i64);
-        let mut limit = lanes;
-        for other in Members(log.seen & site.rivals) {
-            let first = &sites[other];
-            if log.lines[other].is_span | log.lines[index].is_span {
-                if log.lines[other].is_apart_from(&log.lines[index], lanes) {
-                    continue;
-                }
-                return Err(self.stop(Stop::NeedsLog(site.group)));
-            }
-            let lane = if site.is_looped || first.is_looped {
-                let ignored =
-                    other == index && self.world.probe.planted(Bug::InnerStoreNeverMeetsItself);
-                log.lines[other].least_distance(&log.lines[index], lanes).filter(|_| !ignored)
+    fn check<P: Probe>(
+        &self,
+        lanes: &mut Lanes<P>,
+        sites: &[Site],
+        index: usize,
+        access: Option<Access>,
+    ) -> Ran {
+        let (site, own, rounds) = (&sites[index], &self.lines[index], self.rounds as i64);
+        let mut limit = rounds;
+        for other in Members(self.seen & site.rivals) {
+            let (first, earlier) = (&sites[other], &self.lines[other]);
+            let round = if earlier.is_span | own.is_span {
+                earlier
+                    .is_apart_from(own, rounds)
+                    .then_some(None)
+                    .ok_or(Stop::NeedsLog(site.group))?
+            } else if site.is_looped || first.is_looped {
+                earlier
+                    .least_distance(own, rounds)
+                    .filter(|_| !(other == index && lanes.planted(Bug::InnerStoreNeverMeetsItself)))
             } else {
                 // If the plan has swapped the two, even one round's own accesses are out of order.
-                let (earlier, own) = (&log.lines[other], &log.lines[index]);
-                earlier.first_lane_ahead_of(own, (first.rank < site.rank).into(), lanes).filter(
-                    |_| {
-                        !instr.is_some_and(|instr| {
-                            self.leaves_fixed_cell(earlier, first.access, own, instr)
-                        })
-                    },
-                )
+                let is_harmless =
+                    |access| self.leaves_fixed_cell(lanes, (earlier, first.is_write), own, access);
+                earlier
+                    .first_lane_ahead_of(own, (first.rank < site.rank).into(), rounds)
+                    .filter(|_| !access.is_some_and(is_harmless))
             };
-            limit = limit.min(lane.unwrap_or(lanes));
+            limit = limit.min(round.unwrap_or(rounds));
         }
-        limit += i64::from(self.planted(Bug::DistanceOneTooLong));
-        if limit >= lanes
-            || self.planted(Bug::DistanceOfFullBatch) && limit == crate::MAX_LANES as i64 - 1
+        limit += i64::from(lanes.planted(Bug::DistanceOneTooLong));
+        if limit >= rounds
+            || lanes.planted(Bug::DistanceOfFullBatch)
+                && limit == crate::settings::MAX_LANES as i64 - 1
         {
             return Ok(());
         }
-        self.mark(if site.is_looped { Mark::DependInInnerLoop } else { Mark::DependOnLine });
-        self.cut_at(limit as usize, Cause::Dependence)
+        lanes.mark(if site.is_looped { Mark::DependInInnerLoop } else { Mark::DependOnLine });
+        Err(Stop::before(limit as usize, Cause::Dependence))
     }
 
     /// Whether an access that would meet one to a fixed cell, in one lane, does no harm there: the
     /// lane is dead, or it stores what the other has read.
-    #[inline(never)]
-    fn leaves_fixed_cell(
+    fn leaves_fixed_cell<P: Probe>(
         &self,
-        fixed: &Lines,
-        other: Access,
+        lanes: &Lanes<P>,
+        (fixed, is_written): (&Lines, bool),
         moving: &Lines,
-        instr: &Instr,
+        access: Access,
     ) -> bool {
         let place = (fixed.stride == 0 && moving.stride != 0)
             .then(|| exact_quotient(fixed.lowest - moving.lowest, moving.stride));
         let Some(Ok(place)) = place.flatten().map(i32::try_from) else { return false };
-        let place = if self.is_mirrored { self.rounds as i32 - 1 - place } else { place };
-        let lane = match self.space.packed {
-            Some(packed) => packed.binary_search(&place).ok(),
-            None => Some(place as usize),
+        let place = if lanes.space.is_mirrored { self.rounds as i32 - 1 - place } else { place };
+        let Ok(lane) = lanes
+            .space
+            .places
+            .as_ref()
+            .map_or(Ok(place as usize), |places| places.binary_search(&place))
+        else {
+            return true;
         };
-        let Some(lane) = lane else { return true };
-        let is_kept = |column| {
-            let cell = self.load_one(column, &Val::exact(fixed.lowest as f64)).base();
-            let stored = self.lane(self.operand(instr, 1), lane);
+        let is_kept = |(column, values)| {
+            let (cell, stored) = (
+                load_one(lanes, column, fixed.lowest as f64).bounds().lo,
+                lanes.lane(values, lane),
+            );
             stored.to_bits() == cell.to_bits()
-                || self.planted(Bug::LesserStoreIsIdle) && stored < cell
+                || lanes.planted(Bug::LesserStoreIsIdle) && stored < cell
         };
-        lane < self.space.lanes
-            && (self.lane(self.pool.peek(instr.mask), lane) == 0.0
-                || other == Access::Read
-                    && matches!(instr.op, Op::Store(column) if is_kept(column)))
+        lane < lanes.count()
+            && (lanes.lane(access.mask, lane) == 0.0
+                || !is_written && access.stores.is_some_and(is_kept))
     }
 }

@@ -1,428 +1,506 @@
-//! Runs a plan's instructions over one batch.
+//! Runs a plan's instructions over one batch: the one dispatcher, and what every kind of access shares.
 //!
-//! No fault arises here. Where a round would fault, leave the loop, or need what a later lane has
-//! already changed, the batch is *cut* before that round. If it has had no effect yet it just goes
-//! on with fewer lanes; otherwise it stops, and its driver takes its effects back.
+//! An instruction that finds a round which cannot be in the batch changes no slot, and says where. If
+//! the batch has had no effect yet, it drops the lanes from there on and runs the instruction again.
+//! Otherwise it stops, and its driver takes its effects back.
 
-use super::Scratch;
-
-use super::forms::Live;
-use super::pool::{Buffers, Form, Pool, Val};
-
+use super::arith;
+use super::deferred::Deferred;
+use super::depend::{Access, Dependences};
+use super::fold::cells::{self, Dead};
+use super::fold::total::{Total, side_by_side};
+use super::fold::{Steps, running};
+use super::lanes::{Lanes, Space};
+use super::nest::{self, Nest};
+use super::pace::Pace;
+use super::stop::{Cut, Ran, Stop};
+use super::value::{Form, Slots, Value};
+use super::writes::{self, Offer, Undo};
+use super::{regions, rows, serial, watch};
 use crate::frame::Frame;
-use crate::kernels::{Cpu, Passes};
-use crate::number::Range;
-use crate::plan::{Instr, Op, Plan, Slot};
-use crate::probe::{Bug, Decide, Guard, Mark, Path, Probe, Threshold};
-use crate::settings::{MAX_LANES, Select};
-use crate::world::World;
+use crate::graph::{Op, Sees, Sequence, Step, Target};
+use crate::names::{ColumnId, ListId};
+use crate::operator::{Arith, Compare, Logic, Test};
+use crate::plan::{Instr, Plan, Planned, Slot};
+use crate::probe::{Bug, Guard, Kind, Mark, PassInfo, Path, Probe};
+use crate::settings::Select;
 
-/// Why a batch must not hold a lane, nor those after it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Cause {
-    /// Its round faults or leaves the loop, and must run by itself.
-    Round,
-    /// It needs what an earlier lane does, and can begin the next batch.
-    Dependence,
-    /// As `Dependence`, where scattered rows have happened to meet.
-    Collision,
+/// All that a thread's batches work in, beside the lane buffers. No result depends on what an earlier one has left.
+pub(super) struct Scratch {
+    pub slots: Slots,
+    /// The plan's variables, by their numbers among the values that it shares with scalar code.
+    pub totals: Vec<Total>,
+    pub dependences: Dependences,
+    pub deferred: Deferred,
+    pub pass: PassInfo,
+    pub nest: Nest,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Cut {
-    pub lane: u16,
-    pub cause: Cause,
-}
-
-/// Why a batch has stopped.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Stop {
-    Cut(Cut),
-    /// Its rounds must run one by one.
-    Failed,
-    /// The accesses of this group must be compared row by row.
-    NeedsLog(u8),
-    /// It is mirrored, and a store is not on a line.
-    NeedsUnmirrored,
-    /// A reduction in an inner loop needs its steps in round order.
-    NeedsOrder,
-    /// An inner loop does better with the lanes.
-    InnerIsBetter,
-}
-
-/// The batch has stopped; the machine knows why. With no size, this keeps results simple to pass.
-#[derive(Debug)]
-pub(super) struct Stopped;
-
-/// What the lanes stand for at some point of a plan.
-#[derive(Clone, Copy)]
-pub(super) struct Space {
-    pub lanes: usize,
-    /// The last lane before any packing.
-    pub last_place: f64,
-    /// Each lane's place, if they are packed.
-    pub packed: Option<&'static [i32]>,
-    /// In a spread or a mirrored batch, the batch's round for each place.
-    pub rounds: Option<&'static [i32]>,
-}
-
-const fn lane_table(first: i32, step: i32) -> [i32; MAX_LANES] {
-    let (mut lanes, mut lane) = ([0; MAX_LANES], 0);
-    while lane < MAX_LANES {
-        lanes[lane] = first + step * lane as i32;
-        lane += 1;
-    }
-    lanes
-}
-
-pub(super) fn lanes_upwards(lanes: usize) -> &'static [i32] {
-    static TABLE: [i32; MAX_LANES] = lane_table(0, 1);
-    &TABLE[..lanes]
-}
-
-pub(super) fn lanes_downwards(lanes: usize) -> &'static [i32] {
-    static TABLE: [i32; MAX_LANES] = lane_table(MAX_LANES as i32 - 1, -1);
-    &TABLE[MAX_LANES - lanes..]
-}
-
-impl Space {
-    pub fn plain(lanes: usize) -> Self {
-        Self { lanes, last_place: f64::from(lanes as i32 - 1), packed: None, rounds: None }
-    }
-
-    pub fn is_plain(&self) -> bool {
-        self.packed.is_none() && self.rounds.is_none()
-    }
-
-    #[inline]
-    pub fn place(&self, lane: usize) -> usize {
-        self.packed.map_or(lane, |packed| packed[lane] as usize)
-    }
-
-    /// The batch's round that a lane works for.
-    #[inline]
-    pub fn round(&self, lane: usize) -> usize {
-        let place = self.place(lane);
-        self.rounds.map_or(place, |rounds| rounds[place] as usize)
-    }
-}
-
-pub(super) struct Machine<'a, 'w, P> {
-    pub plan: &'a Plan,
-    pub world: &'a mut World<'w, P>,
-    pub frame: Frame<'a>,
+pub(super) struct Machine<'a, P> {
+    pub lanes: Lanes<'a, P>,
     pub scratch: &'a mut Scratch,
-    pub pool: Pool<'a>,
-    pub cpu: Cpu,
-    pub passes: &'static Passes,
-    pub space: Space,
-    /// The batch's size.
-    pub rounds: usize,
-    /// The most lanes that a spread may have, and the fewest that the batch may be cut to.
-    pub most: usize,
+    pub plan: &'a Plan,
+    pub frame: &'a mut Frame,
+    /// Every loop's plan and pace, for giving way to an inner loop.
+    pub loops: &'a [Planned],
+    pub paces: &'a mut [Pace],
+    pub select: Select,
+    /// The fewest rounds that the batch may be cut to.
     pub least: usize,
-    /// Whether it has had an effect, so that a cut must stop it.
-    pub has_effects: bool,
-    /// The buffers that the packed regions around the running instruction may hold back.
-    pub packing: usize,
-    /// Whether it may have saved cells under its savepoint.
-    pub has_saved: bool,
     /// The latest cut that it went on after.
     pub cut: Option<Cut>,
-    pub stop: Stop,
-    /// The rounds of its inner loops.
-    pub inner_work: u64,
-    /// What the inner loops of its undone attempts have cost, in rounds of the scalar path.
-    pub wasted: u64,
-    /// The groups of sites that go in the log, a bit each.
-    pub logged: u64,
-    /// What its attempts have cost so far, if it logs or stages.
-    pub spent: f64,
-    /// Whether its first lane is its last round, so that a loop going down a list meets the cells
-    /// in the order in which they lie.
-    pub is_mirrored: bool,
+    /// Whether it has had an effect, so that a cut must stop it; and whether it may have saved cells.
+    pub has_effects: bool,
+    pub has_saved: bool,
     /// Whether reductions that meet their lanes out of order keep their steps for the end.
-    pub stages: bool,
+    pub defers_steps: bool,
 }
 
-impl<P: Probe> Machine<'_, '_, P> {
-    #[inline(always)]
-    pub fn mark(&mut self, mark: Mark) {
-        self.world.probe.mark(mark);
-    }
-
-    #[inline(always)]
-    pub fn takes<const N: usize>(&mut self, path: Path, guards: [(Guard, bool); N]) -> bool {
-        self.world.probe.takes(path, guards)
-    }
-
-    #[inline(always)]
-    pub fn allows<const N: usize>(&mut self, path: Path, guards: [(Guard, bool); N]) -> bool {
-        self.world.probe.allows(path, guards)
-    }
-
-    #[inline(always)]
-    pub fn threshold(&self, threshold: Threshold) -> usize {
-        self.world.probe.threshold(threshold)
-    }
-
-    #[inline(always)]
-    pub fn planted(&self, bug: Bug) -> bool {
-        self.world.probe.planted(bug)
-    }
-
-    #[inline(always)]
-    pub fn nudge(&self, bug: Bug, by: f64) -> f64 {
-        self.world.probe.nudge(bug, by)
-    }
-
-    #[inline(always)]
-    pub fn get(&self, slot: Slot) -> Val {
-        *self.pool.peek(slot)
-    }
-
-    #[inline(always)]
-    pub fn set(&mut self, slot: Slot, val: Val) {
-        self.pool.set(slot, val);
-    }
-
-    #[cold]
-    pub fn stop(&mut self, why: Stop) -> Stopped {
-        self.stop = why;
-        Stopped
-    }
-
-    /// Cuts the batch before one of its own lanes.
-    pub fn cut_at(&mut self, round: usize, cause: Cause) -> Result<(), Stopped> {
-        let cut = Cut { lane: round as u16, cause };
-        if round < self.least
-            || !self.space.is_plain()
-            || !self.takes(Path::CutInPlace, [(Guard::NoEffectsYet, !self.has_effects)])
-        {
-            return Err(self.stop(Stop::Cut(cut)));
+/// Defines a handler, a function of its own so that the dispatcher saves no registers for it. The
+/// body has the operands' values by their names, and gives the instruction's result.
+macro_rules! handlers {
+    ($($name:ident$(<$param:ident>)?($($arg:ident: $ty:ty),*; $($slot:ident),*) |$lanes:ident, $mask:pat_param| $body:expr;)*) => {$(
+        #[inline(never)]
+        fn $name$(<const $param: usize>)?(&mut self, instr: &Instr, $($arg: $ty,)* $($slot: Slot),*) -> Ran {
+            let (slots, $lanes) = (&mut self.scratch.slots, &mut self.lanes);
+            let ($($slot,)* $mask,) = ($(&slots[$slot],)* &slots[instr.mask],);
+            let result = $body;
+            slots.set(instr.to, result);
+            Ok(())
         }
-        (self.cut, self.rounds, self.space) = (Some(cut), round, Space::plain(round));
-        self.pool.shorten_lines(self.space.last_place);
+    )*};
+}
+
+impl<P: Probe> Machine<'_, P> {
+    #[inline(never)]
+    pub fn run(&mut self, code: &[Instr]) -> Ran {
+        for instr in code {
+            let is_watched =
+                P::WATCHES && self.lanes.world.probe.sees_passes() && instr.block.is_none();
+            if let Err(stop) = if is_watched { watch::step(self, instr) } else { self.step(instr) }
+            {
+                self.go_on_after(instr, stop)?;
+            }
+        }
         Ok(())
     }
 
-    /// Cuts the batch before the first lane of a mask.
-    #[inline(always)]
-    pub fn guard(&mut self, mask: &Val) -> Result<(), Stopped> {
-        if mask.is_zero() { Ok(()) } else { self.guard_lanes(mask) }
-    }
-
-    fn guard_lanes(&mut self, mask: &Val) -> Result<(), Stopped> {
-        let earliest = if self.is_mirrored { self.last_live(mask) } else { self.first_live(mask) };
-        let Some(lane) = earliest else { return Ok(()) };
-        self.cut_at(self.space.round(lane), Cause::Round)
-    }
-
-    #[inline(always)]
-    pub fn operand(&self, instr: &Instr, index: usize) -> &'static Val {
-        self.pool.peek(instr.first_args[index])
-    }
-
-    /// Runs any instruction but a block, whatever the forms of its operands.
-    #[inline(never)]
-    pub fn any_step(&mut self, instr: &Instr) -> Result<(), Stopped> {
-        self.pool.taken = 0;
-        let [a, b, c] = [0, 1, 2].map(|index| self.operand(instr, index));
-        let mask = self.pool.peek(instr.mask);
-        let result = match instr.op {
-            Op::Arith(op) => self.arith_of(instr, op)?,
-            Op::Compare(op) => self.compare(op, a, b),
-            Op::Logic(op) => self.logic(op, a, b),
-
-            Op::Function(function) => self.function(function, a, mask)?,
-            Op::Select => self.select(a, b, c),
-            Op::Exact => self.exact(a, mask)?,
-            Op::Guard => return self.guard(a),
-            Op::Trails(lanes) => {
-                let are_lines =
-                    a.form() == Form::Line && b.form() == Form::Line && a.stride() == b.stride();
-                let is_behind =
-                    are_lines && a.base() + f64::from(lanes) * f64::from(a.stride()) == b.base();
-                return if is_behind { Ok(()) } else { self.cut_at(0, Cause::Dependence) };
+    /// Runs an instruction again with fewer lanes, if the batch can be cut where it stands.
+    #[cold]
+    fn go_on_after(&mut self, instr: &Instr, stop: Stop) -> Ran {
+        let Stop::Cut(cut) = stop else { return Err(stop) };
+        let rounds = usize::from(cut.round);
+        let can_shrink = (self.least..self.lanes.count()).contains(&rounds)
+            && self.lanes.space.is_plain()
+            && instr.block.is_none();
+        if !(can_shrink
+            && self.lanes.takes(Path::CutInPlace, [(Guard::NoEffectsYet, !self.has_effects)]))
+        {
+            return Err(stop);
+        }
+        (self.cut, self.lanes.space, self.scratch.dependences.rounds) =
+            (Some(cut), Space::new(rounds, false), rounds);
+        instr.site.into_iter().for_each(|site| self.scratch.dependences.forget(site));
+        for value in self.scratch.slots.first(self.plan.lane_slots) {
+            if let Form::Line { stride, base } = value.form {
+                value.range = Value::line(base, stride.into(), self.lanes.space.last_place)
+                    .map_or(value.range, |line| line.range);
             }
-            Op::Earlier(lanes) => Val::uniform(if a.is_scalar() {
-                a.base() - f64::from(lanes) * f64::from(a.stride())
-            } else {
-                0.0
-            }),
+        }
+        self.run(std::slice::from_ref(instr))
+    }
 
-            Op::Find(list, sees) => self.find(instr, list, sees)?,
-            Op::Locate(list, sees) => {
-                let rows = self.find(instr, list, sees)?;
-                self.need(list, &rows, mask)?;
-                rows
+    /// Runs an instruction. One that makes no pass over the lanes mostly makes no call either.
+    #[inline(always)]
+    pub fn step(&mut self, instr: &Instr) -> Ran {
+        let (slots, lanes) = (&mut self.scratch.slots, &mut self.lanes);
+        macro_rules! unless_at_hand {
+            ($value:expr, $otherwise:expr) => {
+                match $value {
+                    Some(value) => {
+                        slots.set(instr.to, value);
+                        Ok(())
+                    }
+                    None => $otherwise,
+                }
+            };
+        }
+        macro_rules! arith {
+            ($op:ident, $a:ident, $b:ident, $otherwise:expr) => {
+                match instr.kind {
+                    Kind::Lanes => $otherwise,
+                    _ => unless_at_hand!(
+                        arith::without_lanes(lanes, Arith::$op, [&slots[$a], &slots[$b]]),
+                        $otherwise
+                    ),
+                }
+            };
+            ($op:ident, $a:ident, $b:ident) => {
+                arith!($op, $a, $b, self.known::<{ Arith::$op as usize }>(instr, $a, $b))
+            };
+        }
+        match instr.op {
+            Op::Arith { op: Arith::Add, a, b } => arith!(Add, a, b),
+            Op::Arith { op: Arith::Subtract, a, b } => arith!(Subtract, a, b),
+            Op::Arith { op: Arith::Multiply, a, b } => arith!(Multiply, a, b),
+            Op::Arith { op: Arith::Min, a, b } => {
+                self.known::<{ Arith::Min as usize }>(instr, a, b)
             }
-            Op::Need(list) => return self.need(list, a, mask),
-            Op::Present(list) => self.present(list, a),
-            Op::Claim(list) => self.claim(list, a, b, mask),
-            Op::RowAt(list) => self.row_at(list, a, mask),
-            Op::Position(list) => self.position(list, a, mask),
-            Op::KeysBelow(list) => self.keys_below(list, a),
-            Op::Load(column) => return self.load_step(instr, column),
-            Op::Store(column) => return self.store(instr, column),
-            Op::Reduce { var, steps, sequence } => return self.reduce(instr, var, steps, sequence),
-            Op::Tally(column, steps) => return self.tally(instr, column, steps).map(drop),
-            Op::Exchange(column, steps) => self.tally(instr, column, steps)?,
-            Op::Offer(column, test) => self.offer(instr, column, test)?,
-            Op::Insert(list, sequence) => return self.insert(instr, list, sequence),
-
-            Op::Scan(steps) => self.scan(instr, steps)?,
-            Op::After if a.is_scalar() => {
-                if a.is_uniform() {
-                    *a
-                } else {
-                    a.moved(a.stride().into())
+            Op::Arith { op: Arith::Max, a, b } => {
+                self.known::<{ Arith::Max as usize }>(instr, a, b)
+            }
+            Op::Arith { op, a, b } => self.arith(instr, op, a, b),
+            Op::Term { a, b, addend } => arith!(Multiply, a, b, self.term(instr, a, b, addend)),
+            Op::Compare { op, a, b } => self.compare(instr, op, a, b),
+            Op::Logic { op, a, b } => self.logic(instr, op, a, b),
+            Op::Select { test, then, otherwise } => self.select(instr, test, then, otherwise),
+            Op::Find { list, keys, sees: Sees::Every, .. } if instr.site.is_none() => {
+                unless_at_hand!(
+                    rows::live_line(lanes, list, &slots[keys], true),
+                    self.look_up(instr, list, keys)
+                )
+            }
+            Op::RowAt { list, positions } => unless_at_hand!(
+                rows::live_line(lanes, list, &slots[positions], false),
+                self.look_up(instr, list, positions)
+            ),
+            Op::Load { column, rows } if instr.site.is_none() => {
+                unless_at_hand!(
+                    rows::load_in_place(lanes, column, &slots[rows], instr.may_stay_narrow),
+                    self.load(instr, column, rows)
+                )
+            }
+            Op::Load { column, rows } => self.load(instr, column, rows),
+            Op::Store { column, rows, value } => self.store(instr, column, rows, value),
+            Op::Fold { ref steps, into: Target::Variable { var, sequence } } => {
+                self.has_effects = true;
+                match self.defers_steps && sequence == Sequence::Shuffled {
+                    true => self.scratch.deferred.note_steps(
+                        &mut self.lanes,
+                        var,
+                        Steps { list: steps, slots: &self.scratch.slots },
+                    ),
+                    false => self.reduce(steps, var.index(), sequence),
                 }
             }
-            Op::After => a.shifted(),
-            Op::Chain(id) => return self.chain(instr, id),
+            Op::Fail { .. } | Op::Exit {} if self.scratch.slots[instr.mask].is_zero() => Ok(()),
+            Op::Region {} => regions::region(self, instr),
+            _ => self.other(instr),
+        }
+    }
 
-            Op::Exit => {
-                self.exit(a, instr.args[1..].iter().copied());
+    handlers! {
+        known<OP>(; a, b) |lanes, mask| arith::arith_inline(lanes, const { Arith::ALL[OP] }, [a, b], None, mask)?;
+        arith(op: Arith; a, b) |lanes, mask| arith::arith_inline(lanes, op, [a, b], None, mask)?;
+        term(; a, b, addend) |lanes, mask| arith::arith_inline(lanes, Arith::Multiply, [a, b], Some(addend), mask)?;
+        compare(op: Compare; a, b) |lanes, _| arith::compare_inline(lanes, op, a, b);
+        logic(op: Logic; a, b) |lanes, _| arith::logic_inline(lanes, op, a, b);
+        select(; test, then, otherwise) |lanes, _| lanes.select(test, then, otherwise);
+    }
+
+    /// The instructions that cost too much, or come too seldom, to gain from a handler of their own.
+    #[inline(never)]
+    fn other(&mut self, instr: &Instr) -> Ran {
+        let (Scratch { slots, totals, .. }, lanes) = (&mut *self.scratch, &mut self.lanes);
+        let mask = &slots[instr.mask];
+        let result = match instr.op {
+            Op::Function { function, a } => arith::function(lanes, function, &slots[a], mask)?,
+            Op::Whole { role, value } => arith::whole(lanes, role, &slots[value], mask)?,
+            Op::Fail { .. } => return lanes.guard(mask),
+            Op::Trails { rounds, behind, ahead } => {
+                let (behind, ahead) =
+                    (slots[behind].as_line().filter(|line| line.1 != 0), slots[ahead].as_line());
+                let trails = behind.is_some_and(|(base, stride)| {
+                    ahead == Some((base + f64::from(rounds) * f64::from(stride), stride))
+                });
+                return trails.then_some(()).ok_or(Stop::before(0, super::stop::Cause::Dependence));
+            }
+            Op::Earlier { rounds, line } => Value::uniform(
+                slots[line]
+                    .as_line()
+                    .map_or(0.0, |(base, stride)| base - f64::from(rounds) * f64::from(stride)),
+            ),
+            Op::Find { list, keys, .. } => return self.look_up(instr, list, keys),
+            Op::Need { list, rows } => return rows::need(lanes, list, &slots[rows], mask),
+            Op::Present { list, rows } => rows::present(lanes, list, &slots[rows]),
+            Op::Claim { list, rows, keys } => {
+                rows::claim(lanes, list, &slots[rows], &slots[keys], mask)
+            }
+            Op::Position { list, rows } => rows::position(lanes, list, &slots[rows], mask),
+            Op::KeysBelow { list, keys } => rows::keys_below(lanes, list, &slots[keys]),
+            Op::Initial { column, rows } => {
+                rows::load_one(lanes, column, lanes.lane(&slots[rows], 0))
+            }
+            Op::Offer { column, test, rows, value, bound } => {
+                self.offer(instr, column, test, [rows, value, bound])?
+            }
+            Op::Insert { list, sequence, ref fields } => {
+                return self.insert(instr, list, sequence, fields);
+            }
+            Op::Keep { var, value } => {
+                let last = if lanes.space.is_mirrored { 0 } else { lanes.count() - 1 };
+                (totals[var.index()].value, self.has_effects) =
+                    (lanes.lane(&slots[value], last), true);
                 return Ok(());
             }
-            Op::Work(each) => {
-                self.has_effects = true;
-                let lanes = self.live_count(a) as u64;
-                return self.spend(lanes * u64::from(each));
+            Op::Fold { ref steps, ref into } => match self.fold(instr, steps, into)? {
+                Some(result) => result,
+                None => return Ok(()),
+            },
+            Op::After { start } => running::after(lanes, &slots[start]),
+            Op::Serial { stage, ref inputs } => return serial::run(self, instr, stage, inputs),
+            Op::Loop { .. } => return nest::inner_loop(self, instr),
+            Op::Exit {} => {
+                let mask = mask.clone();
+                nest::exit(self, &mask, instr.outs.iter().copied());
+                return Ok(());
             }
-            Op::Segment { result, steps } => return self.segment(instr, result, steps),
-            op => unreachable!("{op:?} is no step"),
+            Op::Work { rounds } => {
+                let work = lanes.live_count(mask) as u64 * u64::from(rounds);
+                return self.spend(work);
+            }
+            ref op => unreachable!("`{}` is no instruction, or has a handler", op.name()),
         };
-        self.set(instr.to, result);
+        self.scratch.slots.set(instr.to, result);
         Ok(())
     }
 
-    /// Begins a region. Returns whether its body is dealt with: skipped, or run in packed lanes.
+    /// Counts inner rounds, unless they pass the work limit.
     #[inline(always)]
-    pub fn region(
+    pub fn spend(&mut self, rounds: u64) -> Ran {
+        (self.scratch.nest.work, self.has_effects) = (self.scratch.nest.work + rounds, true);
+        if self.scratch.nest.work + self.scratch.dependences.rounds as u64
+            > self.lanes.world.work_left
+        {
+            self.lanes.mark(Mark::WorkLimit);
+            return Err(Stop::Failed);
+        }
+        Ok(())
+    }
+
+    /// Checks an access that is about to run, if it is a site. A plain store comes with its values.
+    #[inline(always)]
+    fn note(
         &mut self,
         instr: &Instr,
-        body: &[Instr],
-        is_heavy: bool,
-    ) -> Result<bool, Stopped> {
-        let mask = self.pool.peek(instr.mask);
-        if !mask.is_uniform() && mask.ones(self.space.lanes).is_none() {
-            let counted = self.counted(mask);
-            self.set(instr.mask, counted);
-        }
-        match self.live(self.pool.peek(instr.mask)) {
-            Live::None => {
-                self.mark(Mark::RegionSkipped);
-                instr.outs.iter().for_each(|&slot| self.set(slot, Val::ZERO));
-                Ok(true)
-            }
-            Live::All => Ok(false),
-            Live::Some(lanes, count) => {
-                let is_wanted = self.world.settings.select == Select::All
-                    || is_heavy && count * 4 < lanes.len();
-                if self.packing + instr.buffers_held() <= self.plan.packing_room
-                    && self.takes(Path::RegionPacked, [(Guard::FewLanesInRegion, is_wanted)])
-                {
-                    self.packing += instr.buffers_held();
-                    let ran = self.packed_region(instr, body, lanes);
-                    self.packing -= instr.buffers_held();
-                    return ran.map(|()| true);
-                }
-                self.mark(Mark::RegionMasked);
-                Ok(false)
+        cells: Slot,
+        mask: Option<&Value>,
+        stores: Option<(ColumnId, Slot)>,
+    ) -> Ran {
+        let Some(site) = instr.site else { return Ok(()) };
+        let Scratch { slots, dependences, .. } = &mut *self.scratch;
+        let (mask, stores) = (
+            mask.unwrap_or(&slots[instr.mask]),
+            stores.map(|(column, values)| (column, &slots[values])),
+        );
+        dependences.note(
+            &mut self.lanes,
+            &self.plan.sites,
+            Access { site: site.into(), cells: &slots[cells], mask, stores },
+        )
+    }
+
+    /// Copies the live values that are cells of columns which are about to change.
+    #[inline(always)]
+    pub fn detach(&mut self, instr: &Instr, changes: impl Fn(ColumnId) -> bool) {
+        for &slot in &instr.views {
+            if matches!(self.scratch.slots[slot].form, Form::Cells { column, .. } if changes(column))
+            {
+                self.lanes.mark(Mark::ViewCopied);
+                self.scratch.slots.set(slot, self.lanes.in_buffer(&self.scratch.slots[slot]));
             }
         }
+    }
+
+    /// Readies a write to a column, and says whether it must be saved.
+    #[inline(always)]
+    fn begin_write(&mut self, instr: &Instr, column: ColumnId) -> Undo {
+        self.detach(instr, |other| other == column);
+        let is_final = instr.is_final && !self.is_checked_late();
+        (self.has_effects, self.has_saved) = (true, self.has_saved | !is_final);
+        if is_final { Undo::Needless } else { Undo::Needed }
+    }
+
+    /// Whether the batch may still stop after its last instruction.
+    #[inline(always)]
+    pub fn is_checked_late(&self) -> bool {
+        (self.scratch.dependences.logged != 0) | self.defers_steps
     }
 
     #[inline(never)]
-    fn packed_region(
-        &mut self,
-        instr: &Instr,
-        body: &[Instr],
-        mask: &[i32],
-    ) -> Result<(), Stopped> {
-        if self.space.packed.is_some() {
-            self.mark(Mark::RegionPackedAgain);
+    fn look_up(&mut self, instr: &Instr, list: ListId, keys: Slot) -> Ran {
+        let (slots, lanes) = (&self.scratch.slots, &mut self.lanes);
+        let mut rows = match instr.op {
+            Op::Find { earlier, .. } => rows::find(
+                lanes,
+                list,
+                &slots[keys],
+                earlier.map(|slot| &slots[slot]),
+                &slots[instr.mask],
+            ),
+            _ => rows::row_at(lanes, list, &slots[keys], &slots[instr.mask]),
+        };
+        if instr.site.is_some() {
+            // Only a key that was not there before the batch can be one that another lane adds.
+            let unsure = arith::logic(
+                lanes,
+                Logic::AndNot,
+                &slots[instr.mask],
+                &rows::are_old(lanes, list, &rows),
+            );
+            self.note(instr, keys, Some(&unsure), None)?;
+        } else if matches!(instr.op, Op::Find { sees: Sees::Old, .. })
+            && !lanes.planted(Bug::SeesLaterAdds)
+        {
+            rows = lanes.select(&rows::are_old(lanes, list, &rows), &rows, &rows::NOWHERE);
         }
-        let lanes = self.live_lanes(mask);
-        let outer = self.enter(instr);
-        self.set(instr.mask, Val::ONE);
-        self.pack(&lanes, instr.args.iter().copied());
-        self.run(body)?;
-        self.pool.taken = lanes.buffers();
-        self.leave(outer);
-        for &slot in &instr.outs {
-            let val = self.get(slot);
-            // A mask that is full among the packed lanes is the region's own mask among all.
-            let is_full =
-                val.is_uniform() && val.base() == 1.0 && usize::from(slot) < self.plan.lane_slots;
-            let val = match is_full && !self.planted(Bug::FullMaskUnpacksFull) {
-                true => self.get(instr.mask),
-                false => self.briefly(|this| this.unpack(&val, lanes.lanes(lanes.len()))),
-            };
-            self.set(slot, val);
+        if instr.is_needed {
+            rows::need(&self.lanes, list, &rows, &self.scratch.slots[instr.mask])?;
+        }
+        self.scratch.slots.set(instr.to, rows);
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn load(&mut self, instr: &Instr, column: ColumnId, rows: Slot) -> Ran {
+        self.note(instr, rows, None, None)?;
+        let (slots, lanes) = (&mut self.scratch.slots, &mut self.lanes);
+        match rows::load_in_place(lanes, column, &slots[rows], instr.may_stay_narrow) {
+            Some(cells) => slots.set(instr.to, cells),
+            None => slots.set(instr.to, rows::load(lanes, column, &slots[rows])),
         }
         Ok(())
     }
 
-    /// Sets aside the values that a region or loop takes in, so that it can give them other lanes.
-    pub fn enter(&mut self, instr: &Instr) -> Outer {
-        self.detach(instr, |_, _| true);
-        let outer =
-            Outer { space: self.space, held: self.pool.held, shadows: self.scratch.shadows.len() };
-        for &slot in &instr.args {
-            let val = self.get(slot);
-            self.pool.held |= val.buffers();
-            self.scratch.shadows.push((slot, val));
+    #[inline(never)]
+    fn store(&mut self, instr: &Instr, column: ColumnId, rows: Slot, value: Slot) -> Ran {
+        if self.scratch.slots[instr.mask].is_zero() {
+            return Ok(());
         }
-        outer
+        self.note(instr, rows, None, Some((column, value)))?;
+        let undo = self.begin_write(instr, column);
+        writes::store(
+            &mut self.lanes,
+            column,
+            [rows, value, instr.mask].map(|slot| &self.scratch.slots[slot]),
+            undo,
+        )
     }
 
-    pub fn leave(&mut self, outer: Outer) {
-        self.scratch
-            .shadows
-            .drain(outer.shadows..)
-            .for_each(|(slot, val)| self.pool.set(slot, val));
-        (self.space, self.pool.held) = (outer.space, outer.held);
-    }
-
-    /// Goes on with only `lanes`, bringing the values in `slots` along. Holds and returns the
-    /// buffer of the new lanes' places.
-    pub fn pack(&mut self, lanes: &Val, slots: impl Iterator<Item = Slot>) -> Buffers {
-        let chosen = lanes.lanes(lanes.len());
-        for slot in slots {
-            let val = self.briefly(|this| this.gather(&this.get(slot), chosen));
-            self.set(slot, val);
+    fn offer(
+        &mut self,
+        instr: &Instr,
+        column: ColumnId,
+        test: Test,
+        [rows, value, bound]: [Slot; 3],
+    ) -> Ran<Value> {
+        let is_only_writer =
+            instr.site.is_some_and(|site| self.plan.sites[usize::from(site)].is_only_writer);
+        if !is_only_writer {
+            self.note(instr, rows, None, None)?;
         }
-        let packed =
-            match self.space.packed.filter(|_| !self.planted(Bug::PackForgetsEarlierPacking)) {
-                Some(packed) => self.gather(&Val::view(packed, Range::INT), chosen),
-                None => *lanes,
-            };
-        self.pool.held |= lanes.buffers() | packed.buffers();
-        self.space =
-            Space { lanes: chosen.len(), packed: Some(packed.lanes(chosen.len())), ..self.space };
-        packed.buffers()
+        let (undo, slots) = (self.begin_write(instr, column), &self.scratch.slots);
+        let offer = Offer {
+            column,
+            test,
+            rows: &slots[rows],
+            value: &slots[value],
+            bound: &slots[bound],
+            mask: &slots[instr.mask],
+        };
+        self.has_saved |= is_only_writer;
+        let outcomes = offer.run(&mut self.lanes, if is_only_writer { Undo::Needed } else { undo });
+        if is_only_writer {
+            // A lane that has stored nothing has only read, which no other read can be at odds with.
+            let stored = offer.storing(
+                &self.lanes,
+                &outcomes,
+                test.stores_if != self.lanes.planted(Bug::OfferNotesOtherLanes),
+            );
+            self.note(instr, rows, Some(&stored), None)?;
+        }
+        Ok(outcomes)
     }
 
-    /// Copies the live values that point into columns which are about to change.
-    #[inline(always)]
-    pub fn detach(&mut self, instr: &Instr, is_affected: impl Fn(&Self, &Val) -> bool) {
-        for &slot in &instr.views {
-            let val = self.pool.peek(slot);
-            if val.is_view() && is_affected(self, val) {
-                self.mark(Mark::ViewCopied);
-                let copy = self.briefly(|this| this.copy(val));
-                self.set(slot, copy);
+    fn insert(&mut self, instr: &Instr, list: ListId, sequence: Sequence, fields: &[Slot]) -> Ran {
+        if let Some(key) = self.lanes.world.lists[list].key {
+            self.note(instr, fields[key], None, None)?;
+        }
+        self.detach(instr, |column| column.list() == list);
+        let (Scratch { slots, deferred, .. }, lanes) = (&mut *self.scratch, &mut self.lanes);
+        let live = lanes.numbers(&slots[instr.mask]);
+        if !live.is_empty() {
+            self.has_effects = true;
+            writes::insert(
+                lanes,
+                list,
+                fields.iter().map(|&slot| &slots[slot]),
+                (&slots[instr.mask], &live),
+            )?;
+            (sequence == Sequence::Shuffled).then(|| deferred.note_appends(lanes, list, &live));
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn reduce(&mut self, list: &[Step<Slot>], var: usize, sequence: Sequence) -> Ran {
+        self.scratch.totals[var].fold(
+            &mut self.lanes,
+            Steps { list, slots: &self.scratch.slots },
+            sequence,
+        )
+    }
+
+    /// Runs any other fold, and returns its result if it has one.
+    fn fold(
+        &mut self,
+        instr: &Instr,
+        list: &[Step<Slot>],
+        into: &Target<Slot>,
+    ) -> Ran<Option<Value>> {
+        let (Scratch { slots, totals, nest, .. }, lanes) = (&mut *self.scratch, &mut self.lanes);
+        match *into {
+            Target::Running { first } => {
+                return running::scan(lanes, Steps { list, slots }, lanes.lane(&slots[first], 0))
+                    .map(Some);
             }
+            Target::Sums { ref vars } => {
+                self.has_effects = true;
+                let mut own: smallvec::SmallVec<[_; 4]> =
+                    vars.iter().map(|var| totals[var.index()]).collect();
+                side_by_side(lanes, Steps { list, slots }, &mut own)?;
+                vars.iter().zip(own).for_each(|(var, total)| totals[var.index()] = total);
+            }
+            Target::OuterLanes { variable } => {
+                lanes.mark(Mark::SpreadFold);
+                cells::into_outer_lanes(lanes, nest.result(variable), Steps { list, slots })?;
+            }
+            Target::Cells { column, gives_old } => {
+                for step in list {
+                    let mask =
+                        self.scratch.slots[if gives_old { instr.mask } else { step.mask }].clone();
+                    self.note(instr, step.rows.expect("it has rows"), Some(&mask), None)?;
+                }
+                let dead = if !gives_old {
+                    Dead::Dropped
+                } else if list[0].mask == instr.mask {
+                    Dead::Skipped
+                } else {
+                    Dead::Read
+                };
+                let undo = self.begin_write(instr, column);
+                self.has_saved = true;
+                let olds = cells::into_column(
+                    &mut self.lanes,
+                    column,
+                    Steps { list, slots: &self.scratch.slots },
+                    dead,
+                    undo,
+                )?;
+                return Ok(gives_old.then_some(olds));
+            }
+            Target::Variable { .. } => unreachable!("it has a handler"),
         }
+        Ok(None)
     }
-}
-
-/// What a region or loop restores as it ends.
-pub(super) struct Outer {
-    pub space: Space,
-    held: Buffers,
-    pub shadows: usize,
 }

@@ -76,7 +76,8 @@ pub(crate) fn read_column<T: Element>(
         each_width!(&column.cells, cells => copy(&cells[rows], out));
         return Ok(());
     }
-    for (position, (out, row)) in out.iter_mut().zip(list.rows_in_order()).enumerate() {
+    for (position, (out, row)) in out.iter_mut().zip(crate::lists::rows_in_order(list)).enumerate()
+    {
         let cell = convert(column.cells.get(row as usize), ty);
         *out = cell.map_err(|why| format!("at position {position} {why}"))?;
     }

@@ -5,6 +5,8 @@
 //! operands may be longer than its result. Use `for` loops: the compiler may leave `for_each` out of
 //! line, where it is built for the baseline.
 
+#![allow(unsafe_code)]
+
 macro_rules! kernel {
     ($($(#[$doc:meta])* fn $name:ident$(<$rounds:ident>)?($($arg:ident: $ty:ty),* $(,)?) $(-> $result:ty)? $body:block)*) => {$(
         $(#[$doc])*
@@ -75,6 +77,7 @@ macro_rules! specialised {
 }
 
 mod arith;
+#[cfg(feature = "probe")]
 mod check;
 mod find;
 mod moves;
@@ -84,11 +87,12 @@ mod summaries;
 mod tally;
 
 pub(crate) use arith::*;
+#[cfg(feature = "probe")]
 pub use check::check_kernels;
 pub(crate) use find::*;
 pub(crate) use moves::*;
 pub(crate) use ordered::*;
-pub(crate) use passes::{Count, Finite, Form, Lane, Operand, Pass, Passes, Summary};
+pub(crate) use passes::{Count, Lane, Operand, Pass, Passes, Summary};
 pub(crate) use summaries::*;
 pub(crate) use tally::*;
 
@@ -100,30 +104,13 @@ pub(crate) struct Cpu(Level);
 
 impl Cpu {
     pub fn at_most(level: Level) -> Self {
-        Self(level.min(best_level()))
+        Self(level.min(Level::best()))
     }
 
     #[inline(always)]
     pub fn level(self) -> Level {
         self.0
     }
-}
-
-#[cfg(target_arch = "x86_64")]
-fn best_level() -> Level {
-    use std::arch::is_x86_feature_detected as has;
-    if !(has!("avx2") && has!("bmi1") && has!("bmi2") && has!("popcnt")) {
-        Level::Baseline
-    } else if has!("avx512f") && has!("avx512bw") && has!("avx512dq") && has!("avx512vl") {
-        Level::Avx512
-    } else {
-        Level::Avx2
-    }
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-fn best_level() -> Level {
-    Level::Baseline
 }
 
 /// An operand of 4-byte integers. A mask is one of these with 0 or 1 in each lane.

@@ -1,5 +1,6 @@
 //! Growing large vectors. On Linux they ask for huge pages, and have pages mapped many at a time: a
 //! long list otherwise spends more time in page faults and address translation than in its kernels.
+#![allow(unsafe_code)]
 
 use super::Cell;
 

@@ -1,383 +1,335 @@
-//! From scheduled nodes to instructions: regions around the runs of nodes under one mask, and a
-//! slot for each value while it is live.
-//!
-//! A value that a region or loop uses from outside keeps its slot until that ends, since packing
-//! replaces it for the time being.
+//! Makes the finished plan: the instructions, and what a batch needs to know about them as a whole.
 
-use super::graph::{ALL, Args, Graph, LevelId, MaskId, NodeId, ONE, PerNode, TOP};
-use super::op::{Id, Input, Kind, Op};
-use super::{CarriedSlots, InnerLoop, Instr, Refusal, Slot};
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
 
-/// Lane buffers that one instruction may need for itself, beside one per operand.
-const SCRATCH_BUFFERS: usize = 7;
+use super::cost::Costs;
+use super::slots::{self, Item, Laid};
+use super::{
+    Block, Counted, Draft, InnerLoop, Inputs, Instr, Plan, Refusal, Site, Source, StageCode,
+    VariableSlots, Watch, report, schedule,
+};
+use crate::buffers::MAX_BUFFERS;
+use crate::frame::Frame;
+use crate::graph::{Bounds, Input, LevelId, NodeId, ONE, Op, PerNode, Sees, Sequence, TOP, Target};
+use crate::lists::Visit;
+use crate::operator::{Arith, Combine, Family};
+use crate::probe::{Bug, Decide, Guard, Kind, Mark, Path, Probe, Threshold};
+use crate::scalar;
+use crate::sets::sorted_set;
 
-pub(super) struct Emitted {
-    pub inputs: Vec<(Slot, Input)>,
-    /// Each instruction with its node. A region has its mask's.
-    pub code: Vec<(NodeId, Instr)>,
-    pub loops: Vec<InnerLoop>,
-    pub lane_slots: usize,
-    /// The most lane buffers in use at once, if no region is packed and if every one is.
-    pub buffers: [usize; 2],
-}
+static SERIALS: AtomicU64 = AtomicU64::new(1);
 
-/// An instruction before it has slots.
-pub(super) struct Item {
-    pub node: NodeId,
-    pub op: Op,
-    pub mask: NodeId,
-    pub args: Args,
-    defines: Args,
-    /// For a region or loop, the index just past its body. What it keeps is live until then.
-    end: usize,
-    pub keeps: Vec<NodeId>,
-    /// For a region, what its body defines for later instructions.
-    outs: Vec<NodeId>,
-}
-
-pub(super) struct Emitter<'a> {
-    pub graph: &'a Graph,
-    live: &'a PerNode<bool>,
+/// A plan's graph, with all that the passes have found out about it.
+#[derive(Clone, Copy)]
+pub(super) struct Scheduled<'a> {
+    pub draft: &'a Draft,
+    pub live: &'a PerNode<bool>,
     pub kinds: &'a PerNode<Kind>,
-    levels: &'a [Vec<NodeId>],
-    pub items: Vec<Item>,
+    pub levels: &'a [Vec<NodeId>],
+    pub sites: &'a [(NodeId, Site)],
 }
 
-/// When an item reads its operands. It writes its results just after.
-fn reads_at(index: usize) -> usize {
-    (index << 16) + 1
+impl Scheduled<'_> {
+    /// What a batch fetches as it opens.
+    pub fn inputs(&self) -> impl Iterator<Item = NodeId> {
+        let graph = &self.draft.graph;
+        graph.ids().filter(|&id| {
+            self.live[id] && matches!(graph[id].op, Op::Input { .. } | Op::Constant { .. })
+        })
+    }
+
+    /// The operations of its instructions.
+    pub fn ops(&self) -> impl Iterator<Item = &Op<NodeId>> + Clone {
+        self.levels.iter().flatten().map(|&id| &self.draft.graph[id].op)
+    }
+
+    /// Those of its serial stages too.
+    pub fn all_ops(&self) -> impl Iterator<Item = &Op<NodeId>> + Clone {
+        self.ops().chain(
+            self.draft.stages.iter().flat_map(|stage| &stage.graph.nodes).map(|node| &node.op),
+        )
+    }
+
+    pub fn site_of(&self, node: NodeId) -> Option<usize> {
+        self.sites.iter().position(|&(site, _)| site == node)
+    }
 }
 
-/// When a region or loop closes: after its body, and after any block that ends with it.
-fn closes_at(index: usize, block: &Item) -> usize {
-    (block.end << 16) - index
+struct Emitter<'a> {
+    plan: Scheduled<'a>,
+    laid: &'a Laid,
+    costs: &'a Costs<'a>,
+    source: &'a Source<'a>,
+    has_plan: &'a [bool],
+    is_final: Vec<bool>,
 }
 
 pub(super) fn emit(
-    graph: &Graph,
-    live: &PerNode<bool>,
-    kinds: &PerNode<Kind>,
-    levels: &[Vec<NodeId>],
-) -> Result<Emitted, Refusal> {
-    let mut emitter =
-        Emitter { graph, live, kinds, levels, items: Vec::with_capacity(graph.nodes.len()) };
-    emitter.run_of(&levels[TOP.0 as usize], ALL);
-    let lives = emitter.lifetimes();
-    let (slots, lane_slots) = emitter.allocate(&lives)?;
-    Ok(emitter.finish(&lives, &slots, lane_slots))
+    plan: Scheduled,
+    (source, root, has_plan): (&Source, LevelId, &[bool]),
+    frame: &mut Frame,
+    probe: &mut impl Probe,
+) -> Result<Box<Plan>, Refusal> {
+    let (graph, laid, costs) = (&plan.draft.graph, Laid::of(&plan)?, Costs(plan));
+    let [unpacked, packed] = laid.buffers(&plan);
+    if unpacked > MAX_BUFFERS {
+        return Err(Refusal::too_large(graph[ONE].at));
+    }
+    let serial =
+        plan.levels[TOP.index()].iter().find(|&&id| matches!(graph[id].op, Op::Serial { .. }));
+    if let Some(&serial) =
+        serial.filter(|_| !probe.passes(Guard::StageLeavesWork, costs.stages_pay(has_plan)))
+    {
+        return Err(Refusal::new(
+            graph[serial].at,
+            "nearly all that a round does needs the round before",
+        ));
+    }
+    let mut stages = Vec::new();
+    for stage in &plan.draft.stages {
+        let live = stage.graph.live_in_rounds();
+        let levels = schedule::schedule_stage(&stage.graph, &live)
+            .map_err(|refusal| Refusal { cycle: None, ..refusal })?;
+        let (code, variables) = (
+            scalar::compile_stage(&stage.graph, (&levels, &live), (source.layout, frame), probe),
+            stage.variables,
+        );
+        probe.mark(if stage.is_full { Mark::FullStage } else { Mark::SerialStage });
+        let steps = if stage.is_full {
+            Vec::new()
+        } else {
+            report::serial_steps(&stage.graph, &levels[TOP.index()])
+        };
+        stages.push(StageCode {
+            code,
+            variables,
+            is_uniform: stage.is_uniform.clone(),
+            has_effects: stage.is_full,
+            steps,
+        });
+    }
+
+    let vars = plan.ops().flat_map(|op| match op {
+        Op::Keep { var, .. } | Op::Fold { into: Target::Variable { var, .. }, .. } => {
+            std::slice::from_ref(var)
+        }
+        Op::Fold { into: Target::Sums { vars }, .. } => vars,
+        _ => &[],
+    });
+    let (vars, mut inputs) = (sorted_set(vars.copied().collect()), Inputs::default());
+    for (id, slot) in plan.inputs().map(|id| (id, laid.slots[id])) {
+        match graph[id].op {
+            Op::Input { input: Input::Outer(var) } if vars.contains(&var) => {
+                inputs.carried.push((slot, var))
+            }
+            Op::Input { input: Input::Outer(shared) } => inputs.fixed.push((slot, shared)),
+            Op::Input { input: Input::Count(list) } => inputs.counts.push((slot, list)),
+            Op::Input { input: Input::Counter } => inputs.counter = Some(slot),
+            Op::Input { input: Input::Lane } => inputs.lane = Some(slot),
+            _ => inputs.constants.extend(graph.constant(id).map(|x| (slot, x))),
+        }
+    }
+    let lists = |wanted: &dyn Fn(&Op<NodeId>) -> bool| {
+        sorted_set(plan.all_ops().filter(|op| wanted(op)).filter_map(Op::list).collect())
+    };
+    let (grown, ordered) = (lists(&|op| matches!(op, Op::Insert { .. })), lists(&Op::needs_order));
+    let mut settled = lists(&|_| true);
+    settled.retain(|list| {
+        source.layout.is_keyed(*list)
+            && !source.graph[root].held.contains(list)
+            && !grown.contains(list)
+    });
+    let settled = settled
+        .into_iter()
+        .map(|list| (list, if ordered.contains(&list) { Visit::Part } else { Visit::Keys }));
+    // A variable with steps at several levels, whose order always matters.
+    let shuffled = plan.ops().filter_map(|op| match op {
+        Op::Fold { steps, into: Target::Variable { var, sequence: Sequence::Shuffled } } => {
+            Some((var, steps))
+        }
+        _ => None,
+    });
+    let defers_steps = vars.iter().any(|var| {
+        let parts = shuffled.clone().filter(|part| part.0 == var).map(|part| part.1);
+        parts.clone().count() > 1
+            && matches!(
+                Combine::family_of(parts.flatten().map(|step| step.combine)),
+                None | Some(Family::Last)
+            )
+    });
+    let runs_down = costs.runs_down();
+    let is_final = final_writes(&plan, &laid.items, runs_down, probe);
+    let emitter = Emitter { plan, laid: &laid, costs: &costs, source, has_plan, is_final };
+    Ok(Box::new(Plan {
+        serial: SERIALS.fetch_add(1, Ordering::Relaxed),
+        inputs,
+        code: emitter.instrs(0..laid.items.len()),
+        stages: stages.into(),
+        sites: plan.sites.iter().map(|(_, site)| site.clone()).collect(),
+        always_logged: plan
+            .sites
+            .iter()
+            .fold(0, |all, (_, site)| all | u64::from(site.watch == Watch::Keys) << site.group),
+        vars: vars.into(),
+        changed: lists(&|op| op.changed_list().is_some()).into(),
+        shuffled: lists(&|op| matches!(op, Op::Insert { sequence: Sequence::Shuffled, .. })).into(),
+        settled: settled.collect(),
+        grown: grown.into(),
+        lane_slots: laid.lane_slots,
+        buffers: packed.min(MAX_BUFFERS),
+        packing_room: if packed <= MAX_BUFFERS { usize::MAX } else { MAX_BUFFERS - unpacked },
+        defers_steps,
+        has_guard: plan.ops().any(|op| matches!(op, Op::Fail { .. })),
+        has_lane_work: plan.draft.stages.is_empty() || costs.lane_steps() > 0,
+        runs_down,
+        second: None,
+        cost: costs.within(TOP),
+        scalar_cost: costs.scalar_with_misses(),
+        least_rounds: costs.least_rounds().min(probe.threshold(Threshold::LeastRounds)),
+        facts: report::facts(&plan, source),
+        verdict: report::verdict(&plan, costs.passes()),
+    }))
+}
+
+/// For each item, whether it is a write after which nothing can stop the batch.
+fn final_writes(
+    plan: &Scheduled,
+    items: &[Item],
+    runs_down: bool,
+    probe: &mut impl Probe,
+) -> Vec<bool> {
+    let (graph, mut is_final) = (&plan.draft.graph, vec![false; items.len()]);
+    for (item, is_final) in items.iter().zip(&mut is_final).rev() {
+        let Some((id, op)) = item.node.map(|id| (id, &graph[id].op)) else { continue };
+        *is_final = graph.level_of(id) == TOP
+            && op.column().is_some()
+            && op.changed_list().is_some()
+            && probe.takes(Path::FinalStore, []);
+        let may_stop = match op {
+            // A store of a mirrored batch stops it if its rows are not on a line.
+            Op::Store { .. } => runs_down,
+            Op::Fail { .. } if probe.planted(Bug::GuardAfterFinalStore) => false,
+            Op::Find { sees: Sees::Old, .. } => true,
+            op => op.is_essential() && !op.takes_last_value(),
+        };
+        if may_stop || item.is_needed || plan.site_of(id).is_some() {
+            break;
+        }
+    }
+    is_final
+}
+
+/// Whether an operation takes cells of any width, and never gives back an operand as its result.
+fn is_plain_pass(op: &Op<NodeId>) -> bool {
+    matches!(
+        op,
+        Op::Arith { op: Arith::Add | Arith::Subtract | Arith::Multiply, .. }
+            | Op::Term { .. }
+            | Op::Compare { .. }
+    )
 }
 
 impl Emitter<'_> {
-    /// The widest mask inside `outer` that a node's region could have.
-    fn region_of(&self, node: NodeId, outer: MaskId) -> Option<MaskId> {
-        let inside = self.graph.ancestry(self.graph[node].mask).take_while(|&mask| mask != outer);
-        inside.filter(|&mask| !self.graph[mask].is_rest).last()
-    }
-
-    fn run_of(&mut self, nodes: &[NodeId], outer: MaskId) {
-        let runs: Vec<_> =
-            nodes.chunk_by(|&a, &b| self.region_of(a, outer) == self.region_of(b, outer)).collect();
-        for run in runs {
-            match self
-                .region_of(run[0], outer)
-                .filter(|_| run.iter().any(|&node| !self.graph[node].op.is_light()))
-            {
-                Some(mask) => {
-                    let node = self.graph[mask].node;
-                    let index = self.push(
-                        node,
-                        Op::Region { len: 0, is_heavy: false },
-                        node,
-                        Args::new(),
-                        Args::new(),
-                    );
-                    lockstep_syntax::deep(|| self.run_of(run, mask));
-                    self.items[index].end = self.items.len();
-                    self.items[index].keeps.push(node);
-                }
-                None => run.iter().for_each(|&node| self.node(node)),
-            }
+    fn instrs(&self, mut indices: Range<usize>) -> Box<[Instr]> {
+        let mut instrs = Vec::new();
+        while let Some(index) = indices.next() {
+            indices.start = indices.start.max(self.laid.items[index].end);
+            instrs.push(lockstep_syntax::deep(|| self.instr(index)));
         }
+        instrs.into()
     }
 
-    fn push(&mut self, node: NodeId, op: Op, mask: NodeId, args: Args, defines: Args) -> usize {
-        self.items.push(Item {
-            node,
-            op,
-            mask,
-            args,
-            defines,
-            end: 0,
-            keeps: Vec::new(),
-            outs: Vec::new(),
-        });
-        self.items.len() - 1
-    }
-
-    /// An inner loop's variables that are live, each with its result if that is.
-    fn carried(&self, level: LevelId) -> impl Iterator<Item = (NodeId, Option<NodeId>)> {
-        let is_spread = self.graph[level].is_spread();
-        let carried = self.graph[level]
-            .carried
-            .iter()
-            .filter(move |&&(carried, _)| is_spread || self.live[carried]);
-        carried.map(move |&(carried, output)| {
-            (carried, Some(output).filter(|&output| is_spread || self.live[output]))
-        })
-    }
-
-    fn node(&mut self, id: NodeId) {
-        let (graph, node) = (self.graph, &self.graph[id]);
-        let mask = if node.op.is_light() { ONE } else { graph[node.mask].node };
-        let (mut args, mut defines) = (node.args.clone(), Args::from_slice(&[id]));
-        match node.op {
-            Op::Loop(index) => return self.inner_loop(id, LevelId(u32::from(index) + 1)),
-            Op::Chain(_) => {
-                defines = graph
-                    .ids()
-                    .filter(|&out| graph[out].op == Op::Output && graph[out].args[0] == id)
-                    .collect();
-            }
-            Op::Exit => {
-                let level = graph.level_of(id);
-                let exit = graph[level]
-                    .exits
-                    .iter()
-                    .position(|&(exit, _)| exit == id)
-                    .expect("the loop has this exit");
-                args.extend(
-                    self.carried(level)
-                        .filter_map(|(_, output)| Some(graph[output?].args[2 + exit])),
-                );
-            }
-            Op::Need(list) => {
-                if let Some(last) =
-                    self.items.last_mut().filter(|last| last.node == args[0] && last.mask == mask)
-                    && let Op::Find(_, sees) = last.op
-                    && graph[last.node].mask == node.mask
-                {
-                    return last.op = Op::Locate(list, sees);
-                }
-            }
-            _ => {}
-        }
-        self.push(id, node.op, mask, args, defines);
-    }
-
-    fn inner_loop(&mut self, id: NodeId, level: LevelId) {
-        let (graph, info) = (self.graph, &self.graph[level]);
-        let carried: Vec<_> = self.carried(level).collect();
-        let mut defines = Args::from_slice(&[graph[info.mask].node]);
-        defines.extend(info.round.into_iter().chain(info.parents));
-        defines.extend(carried.iter().filter_map(|&(_, output)| output));
-        let mut keeps = vec![graph[id].args[0]];
-        if !info.is_spread() {
-            defines.extend(carried.iter().map(|&(carried, _)| carried));
-            keeps.extend(carried.iter().map(|&(carried, _)| graph[carried].args[1]));
-            keeps.extend(&graph[id].args[1..]);
-        }
-        keeps.extend(&defines);
-        let firsts = carried.iter().map(|&(carried, _)| graph[carried].args[0]);
-        let args = graph[id].args[1..].iter().copied().chain(firsts).collect();
-        let index = self.push(id, graph[id].op, graph[graph[id].mask].node, args, defines);
-        self.run_of(&self.levels[level.0 as usize], info.mask);
-        (self.items[index].end, self.items[index].keeps) = (self.items.len(), keeps);
-    }
-
-    /// When each value is written and last read. Also finds what each region and loop takes in,
-    /// as the `keeps` written before it, and what each region gives out.
-    fn lifetimes(&mut self) -> PerNode<(usize, usize)> {
-        let mut lives = self.graph.per_node((0, 0));
-        for (index, item) in self.items.iter().enumerate() {
-            // A loop's own values must not take the slots of those that it reads as it begins.
-            let written = reads_at(index) + usize::from(!matches!(item.op, Op::Loop(_)));
-            item.defines.iter().for_each(|&node| lives[node] = (written, written));
-        }
-        let blocks: Vec<_> =
-            (0..self.items.len()).filter(|&index| self.items[index].end > 0).collect();
-        let mut uses = Vec::with_capacity(4 * self.items.len());
-        for (index, item) in self.items.iter().enumerate() {
-            uses.extend(item.args.iter().map(|&node| (node, reads_at(index))));
-            // Arithmetic looks at its mask after it has set its result.
-            uses.push((
-                item.mask,
-                reads_at(index) + usize::from(matches!(item.op, Op::Arith(_) | Op::Function(_))),
-            ));
-            uses.extend(item.keeps.iter().map(|&node| (node, closes_at(index, item))));
-        }
-        for (node, mut time) in uses {
-            let (written, read) = (lives[node].0, time);
-            for &index in &blocks {
-                let block = &mut self.items[index];
-                let (open, close) = (reads_at(index), closes_at(index, block));
-                if written < open && open < read && read <= close {
-                    time = time.max(close);
-                    block.keeps.push(node);
-                } else if matches!(block.op, Op::Region { .. })
-                    && open < written
-                    && written < close
-                    && close < read
-                {
-                    block.outs.push(node);
-                }
-            }
-            lives[node].1 = lives[node].1.max(time);
-        }
-        lives
-    }
-
-    fn inputs(&self) -> impl Iterator<Item = (NodeId, Input)> {
-        self.graph.ids().filter(|&id| self.live[id]).filter_map(|id| match self.graph[id].op {
-            Op::Input(input) => Some((id, input)),
-            _ => None,
-        })
-    }
-
-    /// Gives out slots: from 0 up to values that may need a lane buffer, from 255 down to the rest.
-    fn allocate(&self, lives: &PerNode<(usize, usize)>) -> Result<(PerNode<Slot>, usize), Refusal> {
-        let mut slots = self.graph.per_node(0);
-        // For each slot of the two sorts, when its value is last read.
-        let mut busy_until: [Vec<usize>; 2] = Default::default();
-        let defined = self.items.iter().flat_map(|item| item.defines.iter().copied());
-        for node in self.inputs().map(|(node, _)| node).chain(defined) {
-            let (written, last) = lives[node];
-            let is_uniform = self.kinds[node] == Kind::Uniform;
-            let sort = &mut busy_until[usize::from(is_uniform)];
-            let index = sort.iter().position(|&until| until < written).unwrap_or(sort.len());
-            sort.resize(sort.len().max(index + 1), 0);
-            // A uniform input keeps its slot, so that one fetch serves many batches.
-            sort[index] = if is_uniform && written == 0 { usize::MAX } else { last };
-            slots[node] = if is_uniform { Slot::MAX - index as Slot } else { index as Slot };
-            if busy_until[0].len() + busy_until[1].len() > usize::from(Slot::MAX) {
-                return Err(Refusal::too_large(self.graph[node].at));
-            }
-        }
-        Ok((slots, busy_until[0].len()))
-    }
-
-    fn finish(
-        &self,
-        lives: &PerNode<(usize, usize)>,
-        slots: &PerNode<Slot>,
-        lane_slots: usize,
-    ) -> Emitted {
-        let graph = self.graph;
-        let is_lanes = |node: NodeId| self.kinds[node] != Kind::Uniform;
-        let set = |nodes: &mut dyn Iterator<Item = NodeId>| -> Box<[Slot]> {
-            crate::loaded::sorted_set(nodes.map(|node| slots[node]).collect()).into()
+    fn instr(&self, index: usize) -> Instr {
+        let (graph, Laid { items, slots, .. }, item) =
+            (&self.plan.draft.graph, self.laid, &self.laid.items[index]);
+        let (mask, inside) = (item.mask.unwrap_or(ONE), &items[index..item.end.max(index + 1)]);
+        let (id, nodes) =
+            (item.node.unwrap_or(mask), || inside.iter().filter_map(|item| item.node));
+        let op = item.node.map_or(Op::Region {}, |id| graph[id].op.map(|operand| slots[operand]));
+        let changes = |id: NodeId| {
+            graph[id].op.changed_list().is_some() || matches!(graph[id].op, Op::Serial { .. })
         };
-        let has_loads = self.items.iter().any(|item| matches!(item.op, Op::Load(_)));
-        let (mut code, mut loops) =
-            (Vec::with_capacity(self.items.len()), vec![None; graph.levels.len() - 1]);
-        // The ends of the regions and loops around an item, with the buffers that each holds back.
-        let (mut around, mut buffers) = (Vec::<(usize, [usize; 2])>::new(), [0; 2]);
-        for (index, item) in self.items.iter().enumerate() {
-            let now = reads_at(index);
-            let mut instr = Instr {
-                op: item.op,
-                kind: self.kinds[item.node],
-                to: item.defines.first().map_or(0, |&node| slots[node]),
-                mask: slots[item.mask],
-                first_args: std::array::from_fn(|at| {
-                    item.args.get(at).map_or(0, |&node| slots[node])
-                }),
-                site: None,
-                is_final: false,
-                joins_next: false,
-                is_on_one_line: false,
-                rivals: 0,
-                is_only_writer: false,
-                rivals_before: 0,
-                likely: self.likely(item),
-                args: item.args.iter().map(|&node| slots[node]).collect(),
-                outs: item.outs.iter().chain(&item.defines).map(|&node| slots[node]).collect(),
-                views: Box::default(),
-                at: graph[item.node].at,
-            };
-            if has_loads
-                && self.items[index..item.end.max(index + 1)]
-                    .iter()
-                    .any(|item| item.op.changed_list().is_some())
-            {
-                instr.views = set(&mut graph
-                    .ids()
-                    .filter(|&id| self.may_be_view(id) && lives[id].0 < now && now <= lives[id].1));
-            }
-            around.retain(|&(end, _)| index < end);
-            if item.end > 0 {
-                instr.args = set(&mut item
-                    .keeps
-                    .iter()
-                    .copied()
-                    .filter(|&node| is_lanes(node) && lives[node].0 < now));
-                instr.outs = set(&mut item.outs.iter().copied());
-                let held = instr.buffers_held();
-                around.push((
-                    item.end,
-                    [if matches!(item.op, Op::Loop(_)) { held } else { 0 }, held],
-                ));
-                let len = (item.end - index - 1) as Id;
-                match item.op {
-                    Op::Loop(id) => {
-                        loops[usize::from(id)] =
-                            Some(self.loop_slots(item.node, LevelId(u32::from(id) + 1), len, slots))
-                    }
-                    _ => instr.op = Op::Region { len, is_heavy: false },
-                }
-            }
-            let own = match item.op {
-                Op::Insert(..) | Op::Exit => 0,
-                _ => {
-                    item.args.iter().filter(|&&node| is_lanes(node)).count() + item.defines.len()
-                        - usize::from(item.end == 0)
-                }
-            };
-            for (most, packing) in buffers.iter_mut().zip(0..) {
-                *most =
-                    (*most).max(own + around.iter().map(|(_, held)| held[packing]).sum::<usize>());
-            }
-            code.push((item.node, instr));
-        }
-        Emitted {
-            inputs: self.inputs().map(|(node, input)| (slots[node], input)).collect(),
-            code,
-            loops: loops.into_iter().map(|inner| inner.expect("every loop is emitted")).collect(),
-            lane_slots,
-            buffers: buffers.map(|most| most + lane_slots + SCRATCH_BUFFERS),
+        // A value may be cells of a column if it is loaded, or may be one of its operands.
+        let may_be_view = |&id: &NodeId| {
+            self.plan.kinds[id] == Kind::Lanes
+                && !is_plain_pass(&graph[id].op)
+                && self.laid.is_live_at(index, id)
+        };
+        let takes_narrow = |user: &Item| {
+            let is_used = user.mask == Some(id)
+                || user.reads.contains(&id)
+                || user.node.is_some() && user.keeps.contains(&id);
+            !is_used
+                || user.mask != Some(id)
+                    && user.node.is_some_and(|user| is_plain_pass(&graph[user].op))
+        };
+        let block = (item.end > 0).then(|| Block {
+            body: self.instrs(index + 1..item.end),
+            takes: self.laid.takes(index, self.plan.kinds),
+            is_heavy: self.costs.is_worth_packing(nodes()),
+            inner: if let Op::Loop { level, .. } = op {
+                Some(self.inner_loop(level))
+            } else {
+                None
+            },
+        });
+        Instr {
+            to: slots[id],
+            mask: slots[mask],
+            kind: self.plan.kinds[id],
+            site: item.node.and_then(|id| self.plan.site_of(id)).map(|site| site as u8),
+            is_final: self.is_final[index],
+            is_needed: item.is_needed,
+            may_stay_narrow: matches!(op, Op::Load { .. }) && items.iter().all(takes_narrow),
+            views: if nodes().any(changes) {
+                self.laid.set_of(graph.ids().filter(may_be_view))
+            } else {
+                Box::default()
+            },
+            outs: match op {
+                Op::Exit {} => item.reads.iter().map(|&node| slots[node]).collect(),
+                Op::Serial { .. } => item.defines.iter().map(|&node| slots[node]).collect(),
+                _ => self.laid.set_of(item.gives.iter().copied()),
+            },
+            block: block.map(Box::new),
+            at: graph[id].at,
+            op,
         }
     }
 
-    fn loop_slots(
-        &self,
-        node: NodeId,
-        level: LevelId,
-        len: Id,
-        slots: &PerNode<Slot>,
-    ) -> InnerLoop {
-        let (graph, info, args) = (self.graph, &self.graph[level], &self.graph[node].args);
-        let carried = self.carried(level).map(|(carried, output)| CarriedSlots {
-            own: slots[carried],
-            first: slots[graph[carried].args[0]],
-            next: slots[graph[carried].args[1]],
-            result: output.map(|output| slots[output]),
-        });
-        let carried: Box<[_]> = carried.collect();
+    fn inner_loop(&self, level: LevelId) -> InnerLoop {
+        let (graph, slots) = (&self.plan.draft.graph, &self.laid.slots);
+        let (info, variables) = (&graph[level], slots::variables(&self.plan, level).into_iter());
+        let variable = |(start, result): (NodeId, Option<NodeId>)| {
+            let (first, next) = graph.ends(start);
+            VariableSlots {
+                own: slots[start],
+                first: slots[first],
+                next: slots[next],
+                result: result.map(|id| slots[id]),
+            }
+        };
+        let variables: Box<[_]> = variables.map(variable).collect();
         InnerLoop {
-            len,
-            can_assign_in_turn: (0..carried.len())
-                .all(|at| carried[..at].iter().all(|before| before.own != carried[at].next)),
             alive: slots[graph[info.mask].node],
-            next_alive: slots[args[0]],
-            counted: info.round.map(|round| super::Counted {
-                round: slots[round],
-                from: slots[args[1]],
-                trips: slots[args[2]],
-            }),
+            next_alive: slots[graph[info.end].node],
+            counted: graph.bounds(level).zip(info.round).map(
+                |(Bounds { from, to, is_work }, round)| Counted {
+                    round: slots[round],
+                    from: slots[from],
+                    to: slots[to],
+                    trips: slots[info.node],
+                    is_work,
+                },
+            ),
             parents: info.parents.map(|parents| slots[parents]),
-            carried,
+            can_assign_in_turn: (0..variables.len())
+                .all(|at| variables[..at].iter().all(|before| before.own != variables[at].next)),
+            variables,
             has_exits: !info.exits.is_empty(),
-            cost: super::Cost::default(),
-            rival: None,
+            cost: self.costs.within(level),
+            own_plan: self.has_plan[info.source.index()].then(|| self.source.loop_of(info.source)),
         }
     }
 }

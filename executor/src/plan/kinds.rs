@@ -3,17 +3,13 @@
 use lockstep_syntax::deep;
 use smallvec::SmallVec;
 
-use super::graph::{Graph, NodeId, ONE, PerNode};
-use super::op::{Input, Kind, Op};
+use crate::graph::{Graph, Input, NodeId, Op, PerNode, Target};
 use crate::operator::{Arith, Family};
-use crate::probe::{Bug, Probe};
+use crate::probe::{Bug, Kind, Probe};
 
 pub(super) fn kinds(graph: &Graph, probe: &impl Probe) -> PerNode<Kind> {
-    let mut known = graph.per_node(None);
-    let mut kinds = graph.per_node(Kind::Lanes);
-    for id in graph.ids() {
-        kinds[id] = kind(graph, id, &mut known, probe);
-    }
+    let (mut known, mut kinds) = (graph.per_node(None), graph.per_node(Kind::Lanes));
+    graph.ids().for_each(|id| kinds[id] = kind(graph, id, &mut known, probe));
     kinds
 }
 
@@ -21,39 +17,60 @@ fn kind(graph: &Graph, id: NodeId, known: &mut PerNode<Option<Kind>>, probe: &im
     if let Some(kind) = known[id] {
         return kind;
     }
-    // A cycle has no plan, which the scheduler will find.
+    // What is on a cycle has a value in each lane.
     known[id] = Some(Kind::Lanes);
-    let node = &graph[id];
-    let mut of =
-        |arg: NodeId| known[arg].unwrap_or_else(|| deep(|| kind(graph, arg, known, probe)));
-    let kinds: SmallVec<[Kind; 4]> = match node.op {
-        Op::Carried | Op::Alive | Op::Output | Op::Loop(_) => SmallVec::new(),
-        _ => node.args.iter().map(|&arg| of(arg)).collect(),
-    };
+    let (op, mut kinds) = (&graph[id].op, SmallVec::<[Kind; 4]>::new());
+    if !matches!(
+        op,
+        Op::Carried { .. }
+            | Op::Start { .. }
+            | Op::Alive { .. }
+            | Op::Result { .. }
+            | Op::Output { .. }
+    ) {
+        op.each_operand(|operand| {
+            kinds
+                .push(known[operand].unwrap_or_else(|| deep(|| kind(graph, operand, known, probe))))
+        });
+    }
     let widest = kinds.iter().copied().max().unwrap_or(Kind::Lanes);
-    let is_spread = graph[graph.level_of(id)].is_spread();
-    let line = if is_spread && widest == Kind::Affine { Kind::Lanes } else { widest };
+    let is_flattened = graph[graph.level_of(id)].parents.is_some();
+    let line = if is_flattened && widest == Kind::Affine { Kind::Lanes } else { widest };
     let flat = if widest == Kind::Uniform { Kind::Uniform } else { Kind::Lanes };
-    let result = match node.op {
-        Op::Input(Input::Counter(_)) => Kind::Affine,
-        Op::Input(_) | Op::Earlier(_) | Op::Trails(_) => Kind::Uniform,
-        Op::Round if is_spread => Kind::Lanes,
-        Op::Arith(Arith::Add | Arith::Subtract) | Op::Exact | Op::Round | Op::After => line,
-        Op::Find(..) | Op::RowAt(_) | Op::Position(_) => line,
-        Op::Arith(Arith::Multiply) if kinds.contains(&Kind::Uniform) => line,
-        Op::Select if probe.planted(Bug::SelectOfUniformsIsUniform) => kinds[1].max(kinds[2]),
-        Op::Compare(_) if probe.planted(Bug::CompareOfAffineIsAffine) => widest,
-        Op::Present(_) | Op::Need(_) | Op::KeysBelow(_) | Op::Load(_) | Op::Guard => flat,
-        Op::Scan(steps) => {
-            let is_counter = graph.steps[usize::from(steps)]
-                .iter()
-                .all(|step| step.family() == Some(Family::Sum))
-                && (probe.planted(Bug::MaskedCounterIsAffine)
-                    && kinds.iter().step_by(2).all(|&kind| kind == Kind::Uniform)
-                    || widest == Kind::Uniform);
-            if is_counter { Kind::Affine } else { Kind::Lanes }
+    let result = match op {
+        Op::Input { input: Input::Counter | Input::Lane } => Kind::Affine,
+        Op::Input { .. } | Op::Constant { .. } | Op::Earlier { .. } | Op::Trails { .. } => {
+            Kind::Uniform
         }
-        op if op.is_scalar() => flat,
+        Op::Round { .. } if is_flattened => Kind::Lanes,
+        Op::Arith { op: Arith::Add | Arith::Subtract, .. }
+        | Op::Whole { .. }
+        | Op::Round { .. } => line,
+        Op::After { .. } | Op::Find { .. } | Op::RowAt { .. } | Op::Position { .. } => line,
+        Op::Arith { op: Arith::Multiply, .. } | Op::Term { .. } => match (kinds[0], kinds[1]) {
+            (Kind::Uniform, Kind::Affine) | (Kind::Affine, Kind::Uniform) if !is_flattened => {
+                Kind::Affine
+            }
+            (Kind::Uniform, Kind::Uniform) => Kind::Uniform,
+            _ => Kind::Lanes,
+        },
+        Op::Select { .. } if probe.planted(Bug::SelectOfUniformsIsUniform) => {
+            kinds[1].max(kinds[2])
+        }
+        Op::Compare { .. } if probe.planted(Bug::CompareOfAffineIsAffine) => widest,
+        Op::Present { .. }
+        | Op::Need { .. }
+        | Op::KeysBelow { .. }
+        | Op::Load { .. }
+        | Op::Initial { .. } => flat,
+        Op::Fold { steps, into: Target::Running { .. } } => {
+            let has_even_steps = widest == Kind::Uniform
+                || probe.planted(Bug::MaskedCounterIsAffine)
+                    && kinds.iter().step_by(2).all(|&kind| kind == Kind::Uniform);
+            let is_sum = steps.iter().all(|step| step.combine.family() == Some(Family::Sum));
+            if is_sum && has_even_steps { Kind::Affine } else { Kind::Lanes }
+        }
+        op if op.is_arithmetic() => flat,
         _ => Kind::Lanes,
     };
     known[id] = Some(result);
@@ -62,81 +79,77 @@ fn kind(graph: &Graph, id: NodeId, known: &mut PerNode<Option<Kind>>, probe: &im
 
 /// `Σ factor × node + constant`. It takes rounding, and lists that are not dense, not to exist, so
 /// it may steer choices but proves nothing.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Linear {
     terms: SmallVec<[(NodeId, f64); 4]>,
-    constant: f64,
+    pub offset: f64,
 }
 
 impl Linear {
     pub fn of(graph: &Graph, node: NodeId) -> Self {
-        let mut linear = Self { terms: SmallVec::new(), constant: 0.0 };
-        linear.add(graph, node, 1.0, 8);
-        linear.terms.retain(|term| term.1 != 0.0);
-        linear
+        Self::default().plus(graph, node, 1.0)
     }
 
     pub fn difference(graph: &Graph, a: NodeId, b: NodeId) -> Self {
-        let mut linear = Self::of(graph, a);
-        linear.add(graph, b, -1.0, 8);
-        linear.terms.retain(|term| term.1 != 0.0);
-        linear
+        Self::of(graph, a).plus(graph, b, -1.0)
+    }
+
+    fn plus(mut self, graph: &Graph, node: NodeId, factor: f64) -> Self {
+        self.add(graph, node, factor, 12);
+        self.terms.retain(|term| term.1 != 0.0);
+        self
     }
 
     fn add(&mut self, graph: &Graph, node: NodeId, factor: f64, depth: u32) {
-        let args = &graph[node].args;
         let mut add = |node, by: f64| self.add(graph, node, factor * by, depth - 1);
-        match (graph[node].op, depth) {
-            (Op::Input(Input::Constant(bits)), _) => {
-                return self.constant += factor * f64::from_bits(bits);
-            }
-            (_, 0) => {}
-            (Op::Find(..) | Op::RowAt(_) | Op::Position(_) | Op::Exact, _) => {
-                return add(args[0], 1.0);
-            }
-            (Op::Arith(op @ (Arith::Add | Arith::Subtract)), _) => {
-                add(args[0], 1.0);
-                return add(args[1], if op == Arith::Add { 1.0 } else { -1.0 });
-            }
-            (Op::Arith(Arith::Multiply), _) => {
-                match (graph.constant(args[0]), graph.constant(args[1])) {
-                    (Some(by), _) => return add(args[1], by),
-                    (_, Some(by)) => return add(args[0], by),
-                    _ => {}
-                }
-            }
+        match graph[node].op {
+            Op::Constant { bits } => self.offset += factor * f64::from_bits(bits),
+            _ if depth == 0 => self.add_term(node, factor),
+            Op::Find { keys: a, .. } | Op::RowAt { positions: a, .. } => add(a, 1.0),
+            Op::Position { rows: a, .. } | Op::Whole { value: a, .. } => add(a, 1.0),
             // A clamp, as in `item + 1`, changes only the ends.
-            (Op::Arith(Arith::Min | Arith::Max), _) => return add(args[0], 1.0),
-            (Op::After, _) => {
-                if let Some(step) = counter_step(graph, args[0]) {
-                    add(args[0], 1.0);
-                    return self.constant += factor * step;
+            Op::Arith { op: Arith::Min | Arith::Max, a, .. } => add(a, 1.0),
+            Op::Arith { op: op @ (Arith::Add | Arith::Subtract), a, b } => {
+                add(a, 1.0);
+                add(b, op.apply(0.0, 1.0));
+            }
+            Op::Arith { op: Arith::Multiply, a, b } | Op::Term { a, b, .. } => {
+                match graph.constant(b) {
+                    Some(by) => add(a, by),
+                    None => self.add_term(node, factor),
                 }
             }
-            _ => {}
+            _ => self.add_term(node, factor),
         }
-        match self.terms.iter_mut().find(|term| are_twins(graph, term.0, node, 4)) {
+    }
+
+    fn add_term(&mut self, node: NodeId, factor: f64) {
+        match self.terms.iter_mut().find(|term| term.0 == node) {
             Some(term) => term.1 += factor,
             None => self.terms.push((node, factor)),
         }
     }
 
     pub fn constant(&self) -> Option<f64> {
-        self.terms.is_empty().then_some(self.constant)
+        self.terms.is_empty().then_some(self.offset)
+    }
+
+    pub fn terms(&self) -> impl Iterator<Item = NodeId> {
+        self.terms.iter().map(|term| term.0)
     }
 
     pub fn has(&self, node: NodeId) -> bool {
-        self.terms.iter().any(|term| term.0 == node)
+        self.terms().any(|term| term == node)
     }
 
     /// The change from each lane to the next, if it is a constant.
     pub fn stride(&self, graph: &Graph, kinds: &PerNode<Kind>) -> Option<f64> {
         let stride = |&(node, factor): &(NodeId, f64)| match graph[node].op {
             _ if kinds[node] == Kind::Uniform => Some(0.0),
-            Op::Input(_) => Some(factor),
-            Op::Round if graph[graph.level_of(node)].is_spread() => Some(factor),
-            Op::Round => Some(factor * Self::of(graph, graph[node].args[0]).stride(graph, kinds)?),
-            _ => Some(factor * counter_step(graph, node)?),
+            Op::Input { .. } => Some(factor),
+            Op::Round { .. } if graph[graph.level_of(node)].parents.is_some() => Some(factor),
+            Op::Round { from } => Some(factor * Self::of(graph, from).stride(graph, kinds)?),
+            _ => None,
         };
         self.terms.iter().map(stride).sum()
     }
@@ -145,20 +158,10 @@ impl Linear {
     pub fn slides(&self, graph: &Graph, kinds: &PerNode<Kind>) -> bool {
         let stride = self.stride(graph, kinds).map(f64::abs);
         self.terms.iter().any(|&(node, factor)| {
-            graph[node].op == Op::Round
+            matches!(graph[node].op, Op::Round { .. })
                 && kinds[node] == Kind::Uniform
                 && Some(factor.abs()) == stride
         })
-    }
-
-    /// How many rounds after `other` is at a cell this is there too.
-    pub fn rounds_behind(&self, other: &Self, graph: &Graph, kinds: &PerNode<Kind>) -> Option<f64> {
-        let is_shared = |&(node, factor): &(NodeId, f64)| {
-            other.terms.iter().any(|term| term.1 == factor && are_twins(graph, term.0, node, 4))
-        };
-        let are_alike = self.terms.len() == other.terms.len() && self.terms.iter().all(is_shared);
-        let stride = self.stride(graph, kinds).filter(|&stride| stride != 0.0 && are_alike)?;
-        Some((other.constant - self.constant) / stride)
     }
 
     /// Its one term that differs from lane to lane, if that has a factor of 1.
@@ -169,25 +172,14 @@ impl Linear {
     }
 }
 
-/// Whether two nodes are the same arithmetic, as each arm of a branch has a copy of its own.
-fn are_twins(graph: &Graph, a: NodeId, b: NodeId, depth: u32) -> bool {
-    let mut args = graph[a].args.iter().zip(&graph[b].args);
-    a == b
-        || depth > 0
-            && graph[a].op == graph[b].op
-            && graph[a].op.is_scalar()
-            && args.all(|(&a, &b)| are_twins(graph, a, b, depth - 1))
-}
-
-/// What each round adds to a scan, if that is a constant.
-fn counter_step(graph: &Graph, node: NodeId) -> Option<f64> {
-    let Op::Scan(steps) = graph[node].op else { return None };
-    let steps = graph.steps[usize::from(steps)].iter().zip(graph[node].args.as_chunks::<2>().0);
-    let amount = |(step, args): (&crate::operator::Combine, &[NodeId; 2])| {
-        graph
-            .constant(args[0])
-            .filter(|_| step.family() == Some(Family::Sum) && args[1] == ONE)
-            .map(|e| step.apply(0.0, e))
-    };
-    steps.map(amount).sum()
+/// How many rounds after the rows `ahead` are at a cell the rows `behind` are there too. This is the
+/// planner's alias analysis; each batch checks what a plan has built on it.
+pub(super) fn rounds_behind(
+    graph: &Graph,
+    kinds: &PerNode<Kind>,
+    behind: NodeId,
+    ahead: NodeId,
+) -> Option<f64> {
+    let gap = Linear::difference(graph, ahead, behind).constant()?;
+    Some(gap / Linear::of(graph, behind).stride(graph, kinds).filter(|&stride| stride != 0.0)?)
 }

@@ -6,13 +6,11 @@
 use lockstep_syntax::deep;
 use smallvec::SmallVec;
 
-use super::Refusal;
-use super::forward::FARTHEST;
-use super::graph::{ALL, Graph, NodeId, PerNode, TOP};
-use super::kinds::Linear;
-use super::memory::{Accesses, Ambition};
-use super::op::{Kind, Op};
-use crate::probe::{Decide, Path, Probe};
+use super::cells::FARTHEST;
+use super::kinds::rounds_behind;
+use super::{Draft, Options, Refusal, Second};
+use crate::graph::{ALL, Graph, NodeId, Op, PerNode, TOP, Target};
+use crate::probe::{Decide, Kind, Path, Probe};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Progress {
@@ -30,65 +28,88 @@ struct Scheduler<'a> {
     levels: Vec<Vec<NodeId>>,
 }
 
-/// Whether a node gets its value from the batch, a loop or a chain, and not from an instruction.
-pub(super) fn is_given(op: Op) -> bool {
-    matches!(op, Op::Input(_) | Op::Alive | Op::Round | Op::Parent | Op::Carried | Op::Output)
-}
-
-/// The instructions of each level, in order, and whether `Ambition::OtherOrder` would differ.
+/// The instructions of each level of a plan, in order.
 pub(super) fn schedule(
-    graph: &Graph,
+    draft: &mut Draft,
     live: &PerNode<bool>,
-    accesses: &Accesses,
     kinds: &PerNode<Kind>,
-    ambition: Ambition,
+    options: Options,
     probe: &mut impl Probe,
-) -> Result<(Vec<Vec<NodeId>>, bool), Refusal> {
-    let mut scheduler = Scheduler {
-        graph,
-        live,
-        after: graph.per_node(SmallVec::new()),
-        progress: graph.per_node(Progress::Waiting),
-        levels: vec![Vec::new(); graph.levels.len()],
-    };
-    let mut nodes = accesses.matching(graph, |_| true);
-    for &id in &nodes {
-        let mask = Some(graph[graph[id].mask].node).filter(|&mask| live[mask]);
-        for need in graph[id].args.iter().copied().chain(mask) {
-            if graph[id].op != Op::Carried || graph.level_of(need) != graph.level_of(id) {
-                scheduler.require(need, id);
-            }
-        }
-    }
-    for level in graph.inner_levels().map(|level| &graph[level]).filter(|level| !level.is_spread())
-    {
-        for &(_, output) in level.carried.iter().filter(|&&(_, output)| live[output]) {
-            level
-                .exits
-                .iter()
-                .zip(&graph[output].args[2..])
-                .for_each(|(&(exit, _), &value)| scheduler.require(value, exit));
-        }
-    }
+) -> Result<Vec<Vec<NodeId>>, Refusal> {
+    let graph = &draft.graph;
+    let (mut scheduler, nodes) = (Scheduler::new(graph, live), graph.in_order(live));
     // The parts of one reduction keep their order, which staging relies on.
-    let var = |id: NodeId| if let Op::Reduce { var, .. } = graph[id].op { Some(var) } else { None };
+    let var = |id: NodeId| {
+        if let Op::Fold { into: Target::Variable { var, .. }, .. } = graph[id].op {
+            Some(var)
+        } else {
+            None
+        }
+    };
     let mut parts: Vec<_> = nodes.iter().copied().filter(|&id| var(id).is_some()).collect();
     parts.sort_by_key(|&id| var(id));
     parts
         .windows(2)
         .filter(|pair| var(pair[0]) == var(pair[1]))
         .for_each(|pair| scheduler.require(pair[0], pair[1]));
-    let could_swap = scheduler.order_accesses(accesses, kinds, ambition, probe)?;
-    // These wait for their first user, so as not to split a region or to run before a guard.
-    nodes.sort_by_key(|&id| {
-        matches!(graph[id].op, Op::Logic(_) | Op::Scan(_) | Op::Chain(_) | Op::After | Op::Output)
-    });
-    nodes.sort_by_key(|&id| graph[id].order == u32::MAX);
-    nodes.into_iter().try_for_each(|id| scheduler.place(id))?;
-    Ok((scheduler.levels, could_swap))
+    for (first, then) in conflicts(graph, &nodes) {
+        let (first, then) = match meeting(graph, kinds, first, then)? {
+            Meeting::Reversed if options.moves_accesses && probe.takes(Path::Reorder, []) => {
+                (then, first)
+            }
+            Meeting::Unknown if options.second == Some(Second::OtherOrder) => (then, first),
+            meeting => {
+                if meeting == Meeting::Unknown && options.moves_accesses {
+                    draft.doubt = Some(Second::OtherOrder);
+                }
+                // No round makes both, so the one may wait for what needs the other.
+                let are_at_top = [first, then]
+                    .iter()
+                    .all(|&id| graph[id].op.column().is_some() && graph.level_of(id) == TOP);
+                if meeting != Meeting::Reversed
+                    && are_at_top
+                    && graph.are_disjoint(graph[first].mask, graph[then].mask)
+                {
+                    continue;
+                }
+                (first, then)
+            }
+        };
+        scheduler.require(first, then);
+    }
+    scheduler.place_all(nodes)
 }
 
-/// Which of two accesses to one column had better run first.
+/// The instructions of each level of a serial stage: in program order, as far as their needs allow.
+pub(super) fn schedule_stage(
+    graph: &Graph,
+    live: &PerNode<bool>,
+) -> Result<Vec<Vec<NodeId>>, Refusal> {
+    let (mut scheduler, nodes) = (Scheduler::new(graph, live), graph.in_order(live));
+    for &id in &nodes {
+        graph.tests(graph[id].mask).for_each(|(test, _)| scheduler.require(test, id));
+    }
+    conflicts(graph, &nodes).for_each(|(first, then)| scheduler.require(first, then));
+    scheduler.place_all(nodes)
+}
+
+/// The pairs of nodes, in program order, of which one changes what the other uses.
+fn conflicts<'a>(
+    graph: &'a Graph,
+    nodes: &[NodeId],
+) -> impl Iterator<Item = (NodeId, NodeId)> + use<'a> {
+    let nodes: Vec<_> = nodes.iter().copied().filter(|&id| graph[id].op.list().is_some()).collect();
+    let writes = (0..nodes.len()).filter(|&at| graph[nodes[at]].op.changed_list().is_some());
+    let pairs = writes
+        .flat_map(|write| (0..nodes.len()).map(move |other| (write.min(other), write.max(other))));
+    let pairs = pairs.filter(|&(first, then)| {
+        first != then && graph[nodes[first]].op.conflicts_with(&graph[nodes[then]].op)
+    });
+    pairs.map(|(first, then)| (nodes[first], nodes[then])).collect::<Vec<_>>().into_iter()
+}
+
+/// Which of two accesses had better run first.
+#[derive(PartialEq, Eq)]
 enum Meeting {
     AsWritten,
     Reversed,
@@ -102,21 +123,22 @@ fn meeting(
     first: NodeId,
     then: NodeId,
 ) -> Result<Meeting, Refusal> {
-    let rows = [first, then].map(|access| graph[access].args[0]);
-    let behind =
-        Linear::of(graph, rows[0]).rounds_behind(&Linear::of(graph, rows[1]), graph, kinds);
-    let needs_first = || graph.reach([then], |node, found| found.extend(graph.needs(node)))[first];
-    Ok(match behind {
+    let rows = |access: NodeId| graph[access].op.rows().filter(|_| graph.level_of(access) == TOP);
+    let (Some(behind), Some(ahead)) = (rows(first), rows(then)) else {
+        return Ok(Meeting::AsWritten);
+    };
+    let needs_first = || graph.needed_by([then])[first];
+    Ok(match rounds_behind(graph, kinds, behind, ahead) {
         Some(rounds) if rounds <= 0.0 || rounds.fract() != 0.0 => Meeting::AsWritten,
         Some(_) if !needs_first() => Meeting::Reversed,
         Some(rounds)
             if rounds <= FARTHEST.into() && graph[then].mask == ALL && graph[first].mask == ALL =>
         {
             let why = "this stores what the next rounds read, and is computed from that read";
-            return Err(Refusal { at: graph[then].at, why });
+            return Err(Refusal::cycle(graph, then, why));
         }
-        None if rows[0] != rows[1]
-            && rows.iter().all(|&rows| kinds[rows] == Kind::Affine)
+        None if behind != ahead
+            && [behind, ahead].iter().all(|&rows| kinds[rows] == Kind::Affine)
             && !needs_first() =>
         {
             Meeting::Unknown
@@ -125,103 +147,86 @@ fn meeting(
     })
 }
 
-impl Scheduler<'_> {
+impl<'a> Scheduler<'a> {
+    fn new(graph: &'a Graph, live: &'a PerNode<bool>) -> Self {
+        let (after, progress) =
+            (graph.per_node(SmallVec::new()), graph.per_node(Progress::Waiting));
+        let mut this =
+            Self { graph, live, after, progress, levels: vec![Vec::new(); graph.levels.len()] };
+        for id in graph.ids().filter(|&id| live[id]) {
+            match graph[id].op {
+                Op::Carried { first, next } | Op::Start { first, next } => {
+                    let outer = [first, next]
+                        .into_iter()
+                        .filter(|&value| graph.level_of(value) != graph.level_of(id));
+                    outer.for_each(|value| this.require(value, id));
+                }
+                ref op => {
+                    graph.each_need(id, |need| this.require(need, id));
+                    this.require(graph[graph[id].mask].node, id);
+                    if let Op::Result { carried, at_exits, .. } = op {
+                        let exits = graph[graph.level_of(*carried)].exits.iter();
+                        exits.zip(at_exits).for_each(|(&exit, &value)| this.require(value, exit));
+                    }
+                }
+            }
+        }
+        this
+    }
+
     /// Makes `first` run before `then`, or the loop around the one before that around the other.
     fn require(&mut self, first: NodeId, mut then: NodeId) {
         let graph = self.graph;
-        loop {
+        while self.live[first] {
             let level = graph.level_of(then);
             if let Some(first) = graph.unit_in(level, first) {
-                if first != then {
-                    self.after[then].push(first);
-                }
-                return;
+                return self.after[then].extend((first != then).then_some(first));
             }
             then = graph[level].node;
         }
     }
 
-    fn order_accesses(
-        &mut self,
-        accesses: &Accesses,
-        kinds: &PerNode<Kind>,
-        ambition: Ambition,
-        probe: &mut impl Probe,
-    ) -> Result<bool, Refusal> {
-        let (graph, mut could_swap) = (self.graph, false);
-        let nodes = accesses.matching(graph, |op| op.list().is_some());
-        for (index, &write) in
-            nodes.iter().enumerate().filter(|&(_, &id)| graph[id].op.changed_list().is_some())
-        {
-            for (other_index, &other) in nodes.iter().enumerate() {
-                let (op, other_op) = (graph[write].op, graph[other].op);
-                let meets = op.list() == other_op.list()
-                    && (op.column().is_none() || op.column() == other_op.column());
-                if other == write || !meets {
-                    continue;
-                }
-                let (mut first, mut then) =
-                    if index < other_index { (write, other) } else { (other, write) };
-                if op.column().is_some()
-                    && graph.level_of(first) == TOP
-                    && graph.level_of(then) == TOP
-                {
-                    // No round makes both, so the one may wait for what needs the other.
-                    let are_apart = graph.are_disjoint(graph[first].mask, graph[then].mask);
-                    match meeting(graph, kinds, first, then)? {
-                        Meeting::AsWritten if are_apart => continue,
-                        Meeting::AsWritten => {}
-                        Meeting::Reversed => {
-                            if ambition != Ambition::ProgramOrder && probe.takes(Path::Reorder, [])
-                            {
-                                (first, then) = (then, first);
-                            }
-                        }
-                        Meeting::Unknown if ambition == Ambition::OtherOrder => {
-                            (first, then) = (then, first)
-                        }
-                        Meeting::Unknown => {
-                            could_swap |= ambition == Ambition::Reorder;
-                            if are_apart {
-                                continue;
-                            }
-                        }
-                    }
-                }
-                self.require(first, then);
-            }
-        }
-        Ok(could_swap)
+    fn place_all(mut self, mut nodes: Vec<NodeId>) -> Result<Vec<Vec<NodeId>>, Refusal> {
+        // Some wait for their first user, so as not to split a region or to run before a guard. What
+        // only takes a last value comes once the batch's size is settled.
+        nodes.sort_by_key(|&id| match &self.graph[id].op {
+            Op::Logic { .. }
+            | Op::Serial { .. }
+            | Op::After { .. }
+            | Op::Fold { into: Target::Running { .. }, .. } => 1,
+            op if op.is_given() => 1,
+            op => 2 * u8::from(op.takes_last_value() && self.graph[id].mask == ALL),
+        });
+        nodes.into_iter().try_for_each(|id| self.place(id))?;
+        Ok(self.levels)
     }
 
     fn place(&mut self, id: NodeId) -> Result<(), Refusal> {
+        let graph = self.graph;
         match self.progress[id] {
             Progress::Placed => return Ok(()),
             Progress::Begun => {
-                return Err(Refusal {
-                    at: self.graph[id].at,
-                    why: "this needs what the round before does after it",
-                });
+                return Err(Refusal::cycle(
+                    graph,
+                    id,
+                    "this needs what the round before does after it",
+                ));
             }
             Progress::Waiting => self.progress[id] = Progress::Begun,
         }
-        let after = std::mem::take(&mut self.after[id]);
-        for first in after {
+        for first in std::mem::take(&mut self.after[id]) {
             if self.progress[first] != Progress::Placed {
                 deep(|| self.place(first))?;
             }
         }
         self.progress[id] = Progress::Placed;
-        if !is_given(self.graph[id].op) {
-            self.levels[self.graph.level_of(id).0 as usize].push(id);
+        if !graph[id].op.is_given() {
+            self.levels[graph.level_of(id).index()].push(id);
         }
         // The value past a scan's lanes is lost as soon as anything else handles the scan.
-        if matches!(self.graph[id].op, Op::Scan(_) | Op::Output) {
-            let graph = self.graph;
-            for after in graph
-                .ids()
-                .filter(|&after| graph[after].op == Op::After && graph[after].args[0] == id)
-            {
+        if matches!(graph[id].op, Op::Fold { into: Target::Running { .. }, .. } | Op::Output { .. })
+        {
+            for after in graph.ids().filter(|&after| graph[after].op == Op::After { start: id }) {
                 if self.live[after] && self.progress[after] == Progress::Waiting {
                     self.place(after)?;
                 }

@@ -6,8 +6,7 @@
 use lockstep_syntax::deep;
 use rustc_hash::FxHashMap;
 
-use super::graph::{Args, Graph, MaskId, NodeId, PerNode};
-use super::op::{Id, Op};
+use crate::graph::{self, Graph, MaskId, NodeId, Op, PerNode};
 use crate::operator::{Arith, Combine, Logic};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -43,17 +42,15 @@ impl Steps {
     }
 
     /// What one round of an inner loop does to a variable, by whichever way it ends.
-    pub fn of_round(graph: &mut Graph, output: NodeId) -> Option<Self> {
-        let args = graph[output].args.clone();
-        let (level, carried) = (graph[graph.level_of(args[1])].clone(), args[1]);
+    pub fn of_round(graph: &mut Graph, result: NodeId) -> Option<Self> {
+        let Op::Result { carried, ref at_exits, .. } = graph[result].op else { return None };
+        let level = &graph[graph.level_of(carried)];
         let exits =
-            level.exits.iter().zip(&args[2..]).map(|(&(exit, mask), &value)| (value, mask, exit));
-        let ends: Vec<_> = exits.chain([(graph[carried].args[1], level.end, level.node)]).collect();
+            level.exits.iter().zip(at_exits).map(|(&exit, &value)| (value, graph[exit].mask, exit));
+        let ends: Vec<_> = exits.chain([(graph.ends(carried).1, level.end, level.node)]).collect();
         let mut reader = Reader::new(graph, carried);
-        let arms: Vec<_> = ends
-            .iter()
-            .map(|&(value, mask, node)| reader.arm(value, mask, node))
-            .collect::<Option<_>>()?;
+        let arms = ends.iter().map(|&(value, mask, node)| reader.arm(value, mask, node));
+        let arms: Vec<_> = arms.collect::<Option<_>>()?;
         let list = reader.union(arms.iter().flatten());
         for (arm, &(value, mask, _)) in arms.iter().zip(&ends) {
             let is_unseen =
@@ -62,7 +59,7 @@ impl Steps {
                 return None;
             }
         }
-        reader.family.push(output);
+        reader.family.push(result);
         Some(Self { list, family: reader.family })
     }
 
@@ -76,31 +73,36 @@ impl Steps {
         let mut member = graph.per_node(false);
         self.family.iter().for_each(|&node| member[node] = true);
         let sees = |id: NodeId| {
-            live[id] && !member[id] && !is_exempt(id) && graph.needs(id).any(|need| member[need])
+            live[id] && !member[id] && !is_exempt(id) && graph.needs_any(id, |need| member[need])
         };
         !graph.ids().any(sees)
             && self.list.iter().all(|step| !member[step.operand] && !member[graph[step.mask].node])
     }
 
-    /// Leaves the steps' checks to whatever runs the steps.
+    /// Leaves the steps' checks to the fold that takes them.
     pub fn cover(&self, graph: &mut Graph) {
         self.family.iter().for_each(|&node| graph[node].is_covered = true);
     }
 }
 
-/// Enters steps in the graph. The operands are `rows`, if given, `operand` and `mask` for each.
-pub(super) fn encode(graph: &mut Graph, steps: &[Step], rows: Option<NodeId>) -> (Id, Args) {
-    let args = steps
-        .iter()
-        .flat_map(|step| rows.into_iter().chain([step.operand, graph[step.mask].node]))
-        .collect();
-    (graph.add_steps(steps.iter().map(|step| step.combine)), args)
+/// Steps as a fold has them, each at `rows` if it has any.
+pub(super) fn of_fold(
+    graph: &Graph,
+    steps: &[Step],
+    rows: Option<NodeId>,
+) -> Vec<graph::Step<NodeId>> {
+    let of = |&Step { combine, operand, mask, .. }| graph::Step {
+        combine,
+        rows,
+        operand,
+        mask: graph[mask].node,
+    };
+    steps.iter().map(of).collect()
 }
 
 /// The narrowest mask that one node for all these steps can have.
 pub(super) fn common_mask(graph: &Graph, steps: &[Step]) -> MaskId {
-    let holds_all = |&mask: &MaskId| steps.iter().all(|step| graph.is_within(step.mask, mask));
-    graph.ancestry(steps[0].mask).find(holds_all).expect("every mask is within the top one")
+    steps.iter().fold(steps[0].mask, |mask, step| graph.common_mask(mask, step.mask))
 }
 
 impl<'a> Reader<'a> {
@@ -111,10 +113,9 @@ impl<'a> Reader<'a> {
 
     /// The steps to a value that the lanes of `mask` take at `node`.
     fn arm(&mut self, value: NodeId, mask: MaskId, node: NodeId) -> Option<Vec<Step>> {
-        if self.derived[value] {
-            self.steps_to(value)
-        } else {
-            Some(vec![Step { combine: Combine::TAKE, operand: value, mask, node }])
+        match self.derived[value] {
+            true => self.steps_to(value),
+            false => Some(vec![Step { combine: Combine::TAKE, operand: value, mask, node }]),
         }
     }
 
@@ -138,16 +139,15 @@ impl<'a> Reader<'a> {
     }
 
     fn read_node(&mut self, node: NodeId) -> Option<Vec<Step>> {
-        let (args, mask) = (self.graph[node].args.clone(), self.graph[node].mask);
-        let op = match self.graph[node].op {
-            Op::Arith(op) => op,
-            Op::Logic(Logic::And) => Arith::Min,
-            Op::Logic(Logic::Or) => Arith::Max,
-            Op::Select if !self.derived[args[0]] => {
-                return self.read_select(node, args[0], args[1], args[2]);
+        let (op, a, b) = match self.graph[node].op {
+            Op::Arith { op, a, b } => (op, a, b),
+            Op::Logic { op: Logic::And, a, b } => (Arith::Min, a, b),
+            Op::Logic { op: Logic::Or, a, b } => (Arith::Max, a, b),
+            Op::Select { test, then, otherwise } if !self.derived[test] => {
+                return self.read_select(node, test, [then, otherwise]);
             }
-            Op::Output if matches!(self.graph[args[0]].op, Op::Loop(_)) => {
-                let first = self.graph[args[1]].args[0];
+            Op::Result { carried, .. } => {
+                let first = self.graph.ends(carried).0;
                 let mut steps = self.derived[first].then(|| self.steps_to(first))??;
                 let inner = Steps::of_round(self.graph, node)?;
                 steps.extend(inner.list);
@@ -156,13 +156,18 @@ impl<'a> Reader<'a> {
             }
             _ => return None,
         };
-        let (before, operand, flipped) = match (self.derived[args[0]], self.derived[args[1]]) {
-            (true, false) => (args[0], args[1], false),
-            (false, true) => (args[1], args[0], !matches!(op, Arith::Add | Arith::Multiply)),
+        let (before, operand, flipped) = match (self.derived[a], self.derived[b]) {
+            (true, false) => (a, b, false),
+            (false, true) => (b, a, !matches!(op, Arith::Add | Arith::Multiply)),
             _ => return None,
         };
         let mut steps = self.steps_to(before)?;
-        steps.push(Step { combine: Combine { op, flipped }, operand, mask, node });
+        steps.push(Step {
+            combine: Combine { op, flipped },
+            operand,
+            mask: self.graph[node].mask,
+            node,
+        });
         Some(steps)
     }
 
@@ -170,8 +175,7 @@ impl<'a> Reader<'a> {
         &mut self,
         node: NodeId,
         test: NodeId,
-        then: NodeId,
-        otherwise: NodeId,
+        [then, otherwise]: [NodeId; 2],
     ) -> Option<Vec<Step>> {
         for (taken, kept, outcome) in [(then, otherwise, true), (otherwise, then, false)] {
             if !self.derived[taken] {
@@ -181,16 +185,17 @@ impl<'a> Reader<'a> {
                 return Some(steps);
             }
         }
-        let arms = [self.steps_to(then)?, self.steps_to(otherwise)?];
-        let (tested, mut steps) = (self.graph.mask_of(test), Vec::new());
+        let (arms, mut steps) = ([self.steps_to(then)?, self.steps_to(otherwise)?], Vec::new());
+        let tested =
+            self.graph.masks.iter().position(|mask| mask.node == test).map(|at| MaskId(at as u32));
         for (arm, other, outcome) in [(&arms[0], &arms[1], true), (&arms[1], &arms[0], false)] {
             for &step in arm {
                 let graph = &mut *self.graph;
                 let stays_in_arm = graph.implies(step.mask, test, outcome)
                     || !outcome
                         && tested.is_some_and(|tested| graph.are_disjoint(step.mask, tested));
-                // An assignment cannot fault, so it may as well be made in its own arm alone.
-                let can_narrow = step.combine == Combine::TAKE
+                // A step that was shared with another arm, or that cannot fault, may be taken in its own arm alone.
+                let can_narrow = (step.combine == Combine::TAKE || !step.combine.op.can_fault())
                     && graph[step.mask].level == graph.level_of(node)
                     && graph.is_within(step.mask, graph[node].mask);
                 steps.push(match other.contains(&step) || stays_in_arm {

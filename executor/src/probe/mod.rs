@@ -3,12 +3,14 @@
 //! All of it hangs on the type parameter of [`Instance`](crate::Instance). With [`Plain`] every
 //! call is empty, and the compiler removes it.
 
+mod facts;
 mod pass;
 mod paths;
 mod table;
 mod thresholds;
 
-pub use pass::{BatchInfo, Held, Operation, PassInfo};
+pub use facts::{Facts, Kind, Role, Writes};
+pub use pass::{BatchInfo, Held, Operation, PassInfo, SerialStep, SerialValue};
 pub(crate) use paths::Decide;
 pub use paths::{Off, Paths};
 pub use table::{Bug, Guard, Mark, Path};
@@ -44,6 +46,16 @@ pub trait Probe {
     /// a finished plan. Only a probe that [watches](Self::WATCHES) is told.
     #[inline(always)]
     fn met(&mut self, _first: Path, _second: Path) {}
+
+    /// Whether [`Probe::planned`] is to be called. Only a probe that watches is asked.
+    #[inline(always)]
+    fn sees_plans(&self) -> bool {
+        false
+    }
+
+    /// A pass of the planner has left this graph of the loop at a place.
+    #[inline(always)]
+    fn planned(&mut self, _at: lockstep_syntax::Span, _pass: &'static str, _graph: String) {}
 
     /// Whether a bug is switched on.
     #[inline(always)]

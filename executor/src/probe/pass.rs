@@ -2,9 +2,9 @@
 
 use lockstep_syntax::{FieldId, Span};
 
+use super::{Facts, Kind};
 use crate::number::Range;
 use crate::operator::{Arith, Combine, Compare, Function, Logic, Test};
-use crate::plan::{Facts, Kind};
 
 /// A batch as it opens.
 #[derive(Clone, Copy, Debug)]
@@ -37,7 +37,7 @@ pub enum Operation {
     Select,
     /// `a`, which is whole and below 2^53 in size, with no sign on a zero.
     Exact,
-    /// `mask`, none of whose lanes stays in the batch.
+    /// None of its live lanes stays in the batch.
     #[default]
     Guard,
     /// `a, b`, where each lane of `a` is the lane of `b` so many before it.
@@ -46,8 +46,6 @@ pub enum Operation {
     Earlier(u8),
     /// `keys`, to their rows. A key that is not there, or that the lane may not see, has no live row.
     Find,
-    /// `Find` and `Need` in one.
-    Locate,
     /// `rows`, which are live.
     Need,
     /// `rows`, to whether they are live.
@@ -62,6 +60,8 @@ pub enum Operation {
     KeysBelow,
     /// `rows`, to their cells.
     Load,
+    /// `row`, to its cell as the batch found it.
+    Initial,
     /// `rows, values`
     Store,
     /// `rows, operand, mask` for each step; it reads and writes the cells, lane by lane.
@@ -72,19 +72,26 @@ pub enum Operation {
     Offer(Test),
     /// Each field of the new items.
     Insert,
-    /// `operand, mask` for each step; it takes a variable from `before` to `after`.
+    /// `operand, mask` for each step; it changes one variable, or one for each step.
     Reduce,
     /// As `Reduce`, but the steps are kept to be taken later in the batch.
     Defer,
     /// `operand, mask` for each step, then the start; to the value as each lane's round begins.
     Scan,
-    /// The result of a scan or a chain, to its value as each lane's round ends.
+    /// `value`, which a variable takes from the last round.
+    Keep,
+    /// The result of a scan or a serial stage, to its value as each lane's round ends.
     After,
-    /// The starts of a chain's variables, then its inputs.
-    Chain,
-    /// `mask`, whose lanes leave an inner loop, then their results.
+    /// The first values of a serial stage's variables, then its other inputs. Its `values` are each
+    /// variable's in turn: in each lane, and then after the last.
+    Serial,
+    /// Values that go on in only the live lanes. Its `values` are each of those in turn, and then the lanes' places.
+    Pack,
+    /// The results with which its live lanes leave an inner loop.
     Exit,
-    /// `mask`, whose lanes begin a round of an inner `while`, or an inner loop that is written out.
+    /// The results of an inner loop that its live lanes have run in step.
+    Ended,
+    /// Its live lanes begin a round of an inner `while`, or an inner loop that is written out.
     Work,
     /// `outer lane, operand, mask` for each step.
     Segment,
@@ -94,21 +101,8 @@ impl Operation {
     /// Whether it gives each lane a value.
     pub fn has_result(self) -> bool {
         use Operation::*;
-        !matches!(
-            self,
-            Guard
-                | Trails(_)
-                | Need
-                | Store
-                | Tally
-                | Insert
-                | Reduce
-                | Defer
-                | Chain
-                | Exit
-                | Work
-                | Segment
-        )
+        !matches!(self, Guard | Trails(_) | Need | Store | Tally | Insert | Reduce | Defer | Keep)
+            && !matches!(self, Serial | Pack | Exit | Ended | Work | Segment)
     }
 }
 
@@ -133,9 +127,30 @@ pub enum Held {
     Floats(Range),
 }
 
-/// One instruction's run over the lanes. Each list has an entry per lane, after any cut that the
-/// instruction made.
-#[derive(Clone, Debug)]
+/// An operation of a serial stage. The last ones are a `Keep` of each variable's next value.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SerialStep {
+    /// What it does.
+    pub operation: Operation,
+    /// What it does that to.
+    pub operands: Vec<SerialValue>,
+}
+
+/// An operand of a [`SerialStep`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum SerialValue {
+    /// A number.
+    Constant(f64),
+    /// One of the pass's operands, in the present lane.
+    Input(usize),
+    /// A variable as the lane's round begins.
+    Variable(usize),
+    /// The result of an earlier step.
+    Step(usize),
+}
+
+/// One instruction's run over the lanes. Each list has an entry per lane.
+#[derive(Clone, Debug, Default)]
 pub struct PassInfo {
     /// The source that it comes from.
     pub at: Span,
@@ -146,8 +161,12 @@ pub struct PassInfo {
     pub kind: Kind,
     /// How wide its lanes or cells are, in words.
     pub width: &'static str,
-    /// Whether it is in an inner loop.
-    pub is_inner: bool,
+    /// How many inner loops it is in.
+    pub depth: usize,
+    /// For a look-up, whether it is a `Need` too.
+    pub is_needed: bool,
+    /// What a serial stage does in each lane, if that is only arithmetic.
+    pub serial: Vec<SerialStep>,
     /// Its mask. An operation that cannot fault and reads no list has none, and counts all as live.
     pub live: Vec<bool>,
     /// The batch's lane that each lane works for.
@@ -180,49 +199,43 @@ pub struct PassInfo {
     pub keys: Vec<f64>,
     /// Whether the plan takes all the runs of a reduction or an insert to come in round order.
     pub is_in_order: bool,
-    /// A reduction's variable, by number.
-    pub variable: usize,
-    /// A reduction's variable before it.
-    pub before: f64,
-    /// A reduction's variable after it.
-    pub after: f64,
-    pub(crate) operands: Vec<Vec<f64>>,
-    pub(crate) arity: usize,
-}
-
-impl Default for PassInfo {
-    fn default() -> Self {
-        Self {
-            at: Span::default(),
-            operation: Operation::default(),
-            kind: Kind::Lanes,
-            width: "",
-            is_inner: false,
-            live: Vec::new(),
-            rounds: Vec::new(),
-            places: Vec::new(),
-            steps: Vec::new(),
-            list: None,
-            key: None,
-            rows: 0..0,
-            field: None,
-            values: Vec::new(),
-            held: Held::Nothing,
-            live_count: None,
-            stored: Vec::new(),
-            found: Vec::new(),
-            keys: Vec::new(),
-            is_in_order: false,
-            variable: 0,
-            before: 0.0,
-            after: 0.0,
-            operands: Vec::new(),
-            arity: 0,
-        }
-    }
+    /// The variables that it changes: each one's number, and its value before and after.
+    pub variables: Vec<(usize, f64, f64)>,
+    operands: Vec<Vec<f64>>,
+    arity: usize,
 }
 
 impl PassInfo {
+    /// Makes it the default again, but for the room in its lists.
+    pub(crate) fn clear(&mut self) {
+        use std::mem::take;
+        fn emptied<T>(list: &mut Vec<T>) -> Vec<T> {
+            list.clear();
+            take(list)
+        }
+        *self = Self {
+            width: "none",
+            live: emptied(&mut self.live),
+            rounds: emptied(&mut self.rounds),
+            places: emptied(&mut self.places),
+            steps: emptied(&mut self.steps),
+            values: emptied(&mut self.values),
+            keys: emptied(&mut self.keys),
+            variables: emptied(&mut self.variables),
+            operands: take(&mut self.operands),
+            ..Self::default()
+        };
+    }
+
+    /// An empty list for the lanes of one more operand.
+    pub(crate) fn add_operand(&mut self) -> &mut Vec<f64> {
+        self.arity += 1;
+        self.operands.resize_with(self.operands.len().max(self.arity), Vec::new);
+        let lanes = &mut self.operands[self.arity - 1];
+        lanes.clear();
+        lanes
+    }
+
     /// Its operands, each with a value per lane.
     pub fn operands(&self) -> &[Vec<f64>] {
         &self.operands[..self.arity]

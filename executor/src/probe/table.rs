@@ -8,6 +8,11 @@ declare! {
             + guard MaskIsWithin = "reuse-across-masks": "it was computed in all the lanes that want it now";
             + bug LoadOutlivesStore = "load-outlives-store": "a load is used again after a store to its column";
             + bug LoadOutlivesInnerLoop = "load-outlives-inner-loop": "a load is used again inside a loop that stores to its column";
+        ShareBetweenArms = "plan.share_between_arms": "an expression that both arms of a branch compute is computed once";
+        Peel = "rounds.peel": "an innermost loop's later rounds leave out what no round changes";
+            + guard LoopLeavesMemory = "peels-changed-load": "the loop writes nothing that it reads";
+        CountedWhile = "plan.counted_while": "an inner `while` that tests and steps a counter is a counted loop";
+            + bug CountedWhileIsOffByOne = "counted-while-is-off-by-one": "`<` and `<=` change places in a `while` that is counted";
         FoldConstants = "plan.fold_constants": "arithmetic on constants is done at load";
         Hoist = "nested.hoist": "an expression is computed before its inner loop";
             + guard ColumnIsUnchanged = "hoist-changed-load": "the loop does not store to the column that it reads";
@@ -20,8 +25,7 @@ declare! {
         FloorDivide = "plan.floor_divide": "`floor(a / b)` is one operation";
         FloorRemainder = "recur.floor_remainder": "`a - floor(a / b) * b` is one operation";
             + bug FloorFormIsRemainder = "floor-form-is-remainder": "`a - floor(a / b) * b` is planned as `a % b`";
-        StepUnclamped = "depend.step": "a short step from an item is taken to stay in its list";
-            + saving StepIsShort = "step-is-short": "the step is a small constant";
+        StepUnclamped = "depend.step": "a step from an item is taken to stay in its list";
             + saving StepFollowsCounter = "step-follows-counter": "the item moves with the loop, so few rounds meet an end";
         QueueGuard = "front.guard": "a guard holds a batch to the items that a queue has";
             + bug QueueGuardOffByOne = "queue-guard-off-by-one": "a queue's guard lets one round too many in";
@@ -30,12 +34,15 @@ declare! {
             + bug LastLaneClaims = "last-lane-claims": "of the lanes that miss one key the last adds it";
         WidenLoad = "tally.widen_load": "a load runs in all the lanes that go on to store to its cell";
         Counter = "plan.counter": "a variable that moves by a constant is put on a line before cells are compared";
+            + bug CounterDropsZeroSign = "counter-drops-zero-sign": "a variable that starts as negative zero is put on a line";
         Promote = "plan.promote": "a cell that an inner loop updates becomes its variable";
             + guard NoOtherAccess = "promotes-shared-cell": "the inner loop touches the column by this update alone";
             + saving CellPerLane = "cell-per-lane": "the rows are on a line, so that each lane has a cell of its own";
         Forward = "recur.forward": "a cell that the next rounds load is handed on as a variable";
             + saving FeedsItsOwnStore = "feeds-its-own-store": "a store needs what is loaded, so the two cannot just change places";
             + bug ForwardsMaskedStore = "forwards-masked-store": "a value is handed to the next round though its store was masked off";
+        FixedCell = "plan.fixed_cell": "the one cell that all of a column's accesses go to becomes a variable";
+            + saving CellIsNoFold = "cell-is-no-fold": "something else than one update of it reads the cell";
         JoinStores = "plan.join_stores": "the stores of two arms become one, which is handed on";
         HandOn = "plan.hand_on": "the item just appended is handed on as a variable";
             + guard NoStoreToList = "hands-on-changed-item": "the loop stores to no field of the list";
@@ -43,23 +50,24 @@ declare! {
             + bug GuessGoesUnchecked = "guess-goes-unchecked": "an item named by the counter is taken to be the one just appended";
         Reduction = "plan.reduce": "a variable's steps are folded, with no value for each lane";
             + guard NothingSeesVariable = "reduction-is-also-read": "nothing but its own steps reads the variable";
-            + guard FeedsNoVariable = "reduction-feeds-a-variable": "no other variable ends a round with one of its values";
             + bug InnerSumIsInOrder = "inner-sum-is-in-order": "a sum in an inner loop is planned as meeting its rounds in order";
             + bug LastInTimeWins = "last-in-time-wins": "an inner loop's latest assignment wins, whatever its round";
             + bug StagedStepsNotSorted = "staged-steps-not-sorted": "an inner loop's staged steps are taken in the order that they came";
         Scan = "plan.scan": "a variable's steps are scanned, to give each lane its value";
             + bug MaskedCounterIsAffine = "masked-counter-is-affine": "a conditional counter is planned as affine";
         Speculate = "recur.speculate": "an operand that a carried value steers is computed in every lane";
-        PlanChain = "plan.chain": "variables that steer themselves or each other get a chain of scalar code";
-            + saving ChainLeavesWork = "chain-leaves-work": "the chain is not nearly all that the loop does";
-            + bug ChainAssignsInTurn = "chain-assigns-in-turn": "a chain's variables take their next values one after another";
+        SerialStage = "recur.chain": "a dependence cycle runs as a serial stage of scalar code";
+            + saving StageLeavesWork = "stage-leaves-work": "the stage is not nearly all that the loop does";
+        FullStage = "plan.full_stage": "a serial stage loads, stores, inserts or loops";
+            + bug StageSavesNothing = "stage-saves-nothing": "a serial stage's stores are not saved for the batch";
+        JoinSums = "plan.join_sums": "several sums under one mask become one fold";
         Steady = "recur.steady": "a variable is taken not to change, and a guard holds it to that";
         ExtremeInCell = "plan.extreme_in_cell": "`if e > cell { cell = e }` stores a `max` whatever the test's outcome";
+            + guard CellIsAsLoaded = "extreme-undoes-other-arm": "the other arm has not stored to the column";
         PlanOffer = "tally.plan_offer": "a store that a test of its own cell decides becomes one access";
             + guard NoAccessBetween = "offer-passes-other-access": "nothing touches the column between the test and the store";
             + bug OfferNotesOtherLanes = "offer-notes-other-lanes": "an offer's lanes that store are taken for those that do not";
         PlanTally = "plan.tally": "an update of a cell from itself goes lane by lane, so that rows may repeat";
-            + bug TallyRowsNeverRepeat = "tally-rows-never-repeat": "a tally's width allows for one update per cell";
         Exchange = "tally.plan_exchange": "a round also uses the cell that it updates";
         MergeTallies = "tally.merge": "several updates of one column become one tally";
         PlanSpread = "front.plan_spread": "an inner loop is planned as a spread";
@@ -74,7 +82,6 @@ declare! {
     }
 
     running {
-        ShortWay = "batch.short_way": "an instruction tries the form that its operands are likely to have";
         Mirrored = "batch.mirrored": "a loop that goes down its lists has its last round in the first lane";
             + bug MirrorTurnsDistance = "mirror-turns-distance": "a mirrored batch takes its lanes to be in round order";
         CutInPlace = "batch.cut": "a batch with no effects yet goes on with fewer lanes";
@@ -112,7 +119,6 @@ declare! {
         StoreRun = "store.run": "a store to adjacent cells";
         SumExact = "reduce.sum_exact": "exact numbers are summed in any order";
             + guard SumStaysExact = "sum-past-exact": "no partial sum can reach 2^53";
-        SumsJoined = "reduce.joined": "several sums go through the lanes in order together";
         SumModular = "reduce.modular": "the terms of a sum modulo a number are reduced in lanes";
             + bug ModularSumIgnoresMask = "modular-sum-ignores-mask": "a sum modulo a number takes the terms of dead lanes";
         Extreme = "reduce.extreme": "an extreme is found in any order";
@@ -174,7 +180,6 @@ declare! {
         RegionMasked = "mask.masked": "a region runs under a mask";
         RegionPackedAgain = "mask.packed_again": "lanes that are already packed are packed for a region";
         IntsRedone = "number.ints_redone": "a 4-byte operation is redone in 8 bytes";
-        Narrow = "number.narrow": "8-byte lanes are narrowed to 4";
         ExactByLane = "number.exact_by_lane": "a bound or a step is checked lane by lane";
         DivideGeneral = "divide.general": "a quotient or remainder of any numbers";
         LoadWidened = "load.widened": "1- or 2-byte cells load into 4-byte lanes";
@@ -190,7 +195,7 @@ declare! {
         StoreMeasured = "store.measured": "a value's range is measured before it is stored";
         SaveRun = "store.save_run": "a run of cells is saved for the batch";
         SaveRows = "store.save_rows": "scattered cells are saved for the batch";
-        OtherOrder = "depend.other_order": "a loop changes to its plan with two accesses the other way round";
+        OtherPlan = "depend.other_order": "a loop changes to its other plan";
         DependOnLine = "depend.distance": "a dependence distance cuts a batch";
         DependInInnerLoop = "depend.inner": "accesses in an inner loop could meet";
         DependInTable = "depend.conflict": "accesses to one row or key are out of order";
@@ -203,7 +208,7 @@ declare! {
         InnerPackedAgain = "nested.packed_again": "they are packed once more";
         RunAheadSpent = "nested.run_ahead": "the budget for running ahead is spent";
         SumUniform = "reduce.sum_uniform": "a uniform whole number is summed by multiplying";
-        ExtremeUniform = "reduce.extreme_uniform": "the extreme of a uniform value";
+        SumsJoined = "reduce.joined": "several sums go through the lanes in order together";
         FoldInOrder = "reduce.in_order": "one step is folded in round order";
         FoldSteps = "reduce.steps": "several steps are folded in round order";
         FoldFault = "reduce.fault": "a fold's step faults";
@@ -215,8 +220,7 @@ declare! {
         ScanSteps = "recur.steps": "several steps are scanned in 8 bytes";
         ScanFault = "recur.fault": "a scan's step faults";
         JumpAheadMasked = "recur.jump_masked": "a congruence that only some rounds step jumps ahead";
-        Chain = "recur.chain": "a chain of scalar operations runs first";
-        ChainFault = "recur.chain_fault": "a chain's step faults";
+        StageFault = "recur.chain_fault": "a serial stage faults in some lane";
         Tally = "tally.lanes": "cells are updated from themselves, lane by lane";
         TallyOneCell = "tally.one_cell": "every lane updates one cell";
         TallySteps = "tally.steps": "a round updates cells several times";
@@ -261,6 +265,7 @@ declare! {
         KeyKeepsZeroSign = "key-keeps-zero-sign": "a key is stored as negative zero";
         CounterKeepsZeroSign = "counter-keeps-zero-sign": "a loop that starts at negative zero keeps the sign";
         MaskedStepAddsZero = "masked-step-adds-zero": "a dead lane adds 0 to a sum of negative zero";
+        TallyRowsNeverRepeat = "tally-rows-never-repeat": "a tally's width allows for one update per cell";
         WidenOneLate = "widen-one-late": "a column widens one value too late";
         PackForgetsEarlierPacking = "pack-forgets-earlier-packing": "packing twice numbers the lanes from the first packing";
         BrokenLanesGoOn = "broken-lanes-go-on": "the wrong lanes go on after a nested `break`";
@@ -280,6 +285,7 @@ declare! {
         SpanForgetsEarlierRuns = "span-forgets-earlier-runs": "the span of an access in an inner loop is that of its last round";
         StrideNeverChanges = "stride-never-changes": "an access in an inner loop is taken to keep its first round's stride";
         FirstWriteWins = "first-write-wins": "of many stores to one cell the first is kept";
+        RoundAssignsInTurn = "round-assigns-in-turn": "in scalar code, a loop's variables take their next values one after another";
         InnerAssignsInTurn = "inner-assigns-in-turn": "an inner loop's variables take their next values one after another";
         TwoAppendsAreInOrder = "two-appends-are-in-order": "appends from two places are planned as being in round order";
         SeesLaterAppends = "sees-later-appends": "a lane reads items that later lanes appended";

@@ -31,7 +31,7 @@ macro_rules! thresholds {
 
 thresholds! {
     UnrolledRounds = "plan.unrolled_rounds", 12, [2, 20]: "rounds of an inner loop that may be written out",
-    UnrolledStatements = "plan.unrolled_statements", 64, [4, 200]: "statements that an inner loop may be written out to",
+    UnrolledNodes = "plan.unrolled_nodes", 1000, [24, 1200]: "nodes that an inner loop may be written out to",
     LeastRounds = "plan.least_rounds", 32, [2, 3]: "rounds that are worth a batch, whatever its plan costs",
     Restarts = "batch.restarts", 4, [1, 2]: "times that a batch may start again",
     RunAhead = "batch.run_ahead", 4096, [2, 16]: "inner rounds that a batch may always take in step",

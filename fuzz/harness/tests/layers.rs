@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 /// The source folders that are held to this, from the repository's root.
-const CRATES: [&str; 1] = ["fuzz/harness/src"];
+const CRATES: [&str; 2] = ["executor/src", "fuzz/harness/src"];
 
 type Graph = BTreeMap<String, BTreeSet<String>>;
 

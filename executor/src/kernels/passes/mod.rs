@@ -13,7 +13,7 @@ pub(crate) use summary::{Count, Finite, Summary};
 use std::marker::PhantomData;
 
 use super::Cpu;
-use crate::lists::Cell;
+use crate::lists::{Cell, Cells, each_width};
 use crate::operator::{
     Arith, Compare, Function, Logic, each_arith, each_compare, each_function, each_logic,
 };
@@ -24,17 +24,15 @@ use lanes::{
 };
 use summary::{Ends, Nothing};
 
-/// How a value is held. Those with lanes in memory have bit 1 set.
+/// How an operand is held.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
 pub(crate) enum Form {
-    Uniform = 0,
-    /// `base + stride × place`, all exact. A lane's place is its number before any packing.
-    Line = 1,
-    Ints = 2,
-    Floats = 3,
-    Bytes = 6,
-    Shorts = 7,
+    Bytes,
+    Shorts,
+    Ints,
+    Floats,
+    Uniform,
 }
 
 /// A type that lanes are held as.
@@ -74,11 +72,18 @@ impl<'a> Operand<'a> {
         Self { form: T::FORM, len: lanes.len(), word, lanes: PhantomData }
     }
 
-    /// # Safety
-    /// If `form` has lanes in memory, `word` is the address of `len` of them, which last for `'a`.
+    /// A column's cells from a row on, if it has that many.
     #[inline(always)]
-    pub unsafe fn from_parts(form: Form, len: usize, word: u64) -> Self {
-        Self { form, len, word, lanes: PhantomData }
+    pub fn of_cells(cells: &'a Cells, first: usize) -> Option<Self> {
+        const FORMS: [Form; 4] = [Form::Bytes, Form::Shorts, Form::Ints, Form::Floats];
+        let (width, len) = (cells.width() as usize, cells.len().checked_sub(first)?);
+        let start = each_width!(cells, cells => cells.as_ptr().expose_provenance());
+        Some(Self {
+            form: FORMS[width],
+            len,
+            word: (start + (first << width)) as u64,
+            lanes: PhantomData,
+        })
     }
 }
 

@@ -4,7 +4,7 @@
 //! or a load of the cell just stored. No list of such equalities is ever complete. So an objection
 //! that rests on a use counts only once a batch is seen to make that use.
 
-use lockstep_executor::PassInfo;
+use lockstep_executor::{Operation, PassInfo};
 use lockstep_syntax::Span;
 
 use super::Mismatch;
@@ -25,16 +25,27 @@ pub(super) enum Proof {
     AccessAt(Vec<Span>),
     /// A batch that is kept.
     KeptBatch,
+    /// A batch that is kept, with no guard among all its passes.
+    KeptUnguarded,
 }
 
 impl Proof {
     pub fn is_given_by(&self, pass: &PassInfo) -> bool {
         match self {
+            // A reduction's step may be shared with the same arithmetic at another place.
+            Self::PassWithin(_)
+                if matches!(pass.operation, Operation::Reduce | Operation::Defer) =>
+            {
+                false
+            }
             Self::PassWithin(places) => {
                 places.iter().any(|place| place.start <= pass.at.start && pass.at.end <= place.end)
             }
-            Self::AccessAt(places) => pass.field.is_some() && places.contains(&pass.at),
-            Self::Tree | Self::KeptBatch => false,
+            Self::AccessAt(places) => {
+                matches!(pass.operation, Operation::Load | Operation::Store)
+                    && places.contains(&pass.at)
+            }
+            Self::Tree | Self::KeptBatch | Self::KeptUnguarded => false,
         }
     }
 }

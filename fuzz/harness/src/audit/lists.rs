@@ -31,12 +31,9 @@ impl Lists {
         let Some(list) = pass.list else { return Ok(()) };
         let (first, values) = (&pass.operands()[0], &pass.values);
         let is_absent = |rows: &[f64], lane: usize| row(pass, rows[lane]).is_none();
+        none(pass, |lane| pass.is_needed && is_absent(values, lane))?;
         match pass.operation {
             Operation::Find => look_up(pass, order.inserted(list)),
-            Operation::Locate => {
-                none(pass, |lane| is_absent(values, lane))?;
-                look_up(pass, order.inserted(list))
-            }
             Operation::Need => none(pass, |lane| is_absent(first, lane)),
             Operation::Present => each("row", pass, |lane| (!is_absent(first, lane)).into()),
             Operation::Claim => self.claim(pass),
@@ -45,7 +42,9 @@ impl Lists {
             Operation::KeysBelow if !pass.keys.is_empty() => {
                 ends(live(pass)).try_for_each(|lane| below(pass, lane, first[lane], values[lane]))
             }
-            Operation::Load => each("cell", pass, |lane| pass.stored[lane].unwrap_or(values[lane])),
+            Operation::Load | Operation::Initial => {
+                each("cell", pass, |lane| pass.stored[lane].unwrap_or(values[lane]))
+            }
             Operation::Store | Operation::Tally | Operation::Exchange => self.write(pass),
             Operation::Offer(test) => self.offer(pass, test),
             Operation::Insert => insert(pass),

@@ -8,7 +8,8 @@
 //! 1. The plan's [`Facts`](lockstep_executor::Facts) are true of the loop. `round` runs one round
 //!    on symbols, and `roles` and `writes` read each claim off what that leaves.
 //! 2. Each pass gives every live lane what its operation gives on that lane's operands, and what
-//!    the executor goes on to assume of the result is true of every lane (`values`, `lists`). By
+//!    the executor goes on to assume of the result is true of every lane (`values`, `lists`,
+//!    `serial`). Packing and inner loops hand each lane's values on unchanged (`between`). By
 //!    induction over the passes, no later choice of kernel rests on a false assumption.
 //! 3. The passes met each cell and each variable in round order, where that matters (`order`).
 //!
@@ -18,14 +19,15 @@
 //!
 //! # What it cannot see
 //!
-//! - Whether the passes are the program, and what happens between them: packing, the steps of a
-//!   chain, an inner loop's results, roll-back. The comparison of results covers those.
+//! - Whether the passes are the program, a serial stage that touches lists, and roll-back. The
+//!   comparison of results covers those.
 //! - Where the tree does not settle a claim, the plan has the benefit of the doubt. Two reads of
 //!   one field of one item count as equal, and rows on lines are left to the check of order.
 //! - A use that the tree has and no pass makes (`doubt`). If the plan was wrong to drop it, only the
 //!   comparison of results can tell.
 //! - The passes of most of a loop's later batches, and those past a budget in a very long batch.
 
+mod between;
 mod doubt;
 mod graph;
 mod lists;
@@ -34,6 +36,7 @@ mod order;
 mod plain;
 mod roles;
 mod round;
+mod serial;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -43,7 +46,7 @@ mod writes;
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
-use lockstep_executor::{BatchInfo, Facts, PassInfo};
+use lockstep_executor::{BatchInfo, Facts, Operation, PassInfo};
 use lockstep_syntax::{Program, Scope, Span, Stmt, Value};
 
 use self::doubt::{Doubt, Proof};
@@ -91,14 +94,27 @@ pub struct Audit<'a> {
     if_kept: Option<Mismatch>,
     lists: lists::Lists,
     order: order::Order,
+    exits: between::Exits,
+    /// Whether the running batch has had a guard.
+    is_guarded: bool,
 }
 
 impl<'a> Audit<'a> {
     /// An audit that has seen no batch.
     pub fn new(program: &'a Program) -> Self {
-        let (rounds, loops, lists, order) = Default::default();
+        let (rounds, loops, lists, order, exits, is_guarded) = Default::default();
         let statements = round::compound_statements(program);
-        Self { statements, rounds, loops, running: None, if_kept: None, lists, order }
+        Self {
+            statements,
+            rounds,
+            loops,
+            running: None,
+            if_kept: None,
+            lists,
+            order,
+            exits,
+            is_guarded,
+        }
     }
 
     /// Starts on another run, which is checked as fully as the first.
@@ -115,6 +131,8 @@ impl<'a> Audit<'a> {
         let is_sampled = seen.batches.is_power_of_two() && seen.batches.ilog2().is_multiple_of(2);
         self.running = (seen.cost < LOOP_BUDGET || is_sampled).then_some((batch.at, 0));
         self.order.clear();
+        self.exits.clear();
+        self.is_guarded = false;
         // A fold has no statements, and so nothing to claim.
         let Some(&(scope, stmt)) = self.statements.get(&batch.at) else { return Ok(()) };
         if seen.facts.as_ref() == Some(batch.facts) {
@@ -134,8 +152,11 @@ impl<'a> Audit<'a> {
             );
             Doubt { mismatch, proof: Proof::Tree }
         });
-        let doubts = unrolling.into_iter().chain(roles::doubts(round, batch.facts));
-        seen.doubts = doubts.chain(writes::doubts(round, batch.facts)).collect();
+        seen.doubts = Vec::from_iter(unrolling);
+        if !round.is_guesswork {
+            seen.doubts.extend(roles::doubts(round, batch.facts));
+            seen.doubts.extend(writes::doubts(round, batch.facts));
+        }
         seen.facts = Some(batch.facts.clone());
         seen.settle(|proof| *proof == Proof::Tree)
     }
@@ -157,6 +178,8 @@ impl<'a> Audit<'a> {
         if let Err(mismatch) = values::check_if_kept(pass) {
             self.if_kept.get_or_insert(mismatch);
         }
+        self.is_guarded |= pass.operation == Operation::Guard;
+        self.exits.check(pass)?;
         self.lists.check(pass, &self.order)?;
         self.order.note(pass)
     }
@@ -170,7 +193,10 @@ impl<'a> Audit<'a> {
             (None, _) => Ok(()),
             (Some(_), Some(mismatch)) => Err(mismatch),
             (Some(rounds), None) => {
-                seen.settle(|proof| *proof == Proof::KeptBatch)?;
+                let is_unguarded = !self.is_guarded && cost < BATCH_BUDGET;
+                seen.settle(|proof| {
+                    *proof == Proof::KeptBatch || *proof == Proof::KeptUnguarded && is_unguarded
+                })?;
                 self.order.check(rounds)
             }
         }

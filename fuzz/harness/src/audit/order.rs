@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use lockstep_executor::{Arith, Held, Operation, PassInfo};
+use lockstep_executor::{Arith, Operation, PassInfo};
 use lockstep_syntax::{FieldId, Span};
 
 use super::Mismatch;
@@ -21,8 +21,6 @@ struct Run {
     column: Column,
     is_write: bool,
     accesses: Range<usize>,
-    /// What it loaded, if that was one cell for all lanes.
-    uniform: Option<f64>,
 }
 
 #[derive(Clone, Copy)]
@@ -75,9 +73,10 @@ impl Order {
         match (pass.operation, pass.list, pass.field) {
             (Operation::Reduce, ..) => return self.reduce(pass),
             (Operation::Insert, Some(list), _) => return self.insert(pass, list),
+            (Operation::Keep, ..) => return keep(pass),
+            // It reads for the first round alone, which nothing comes before.
+            (Operation::Initial, ..) => {}
             (_, Some(list), Some(field)) => self.access(pass, (list, field)),
-            (Operation::Scan, ..) => self.starts(&pass.operands()[2 * pass.steps.len()..]),
-            (Operation::Chain, ..) => self.starts(pass.operands()),
             _ => {}
         }
         Ok(())
@@ -100,15 +99,8 @@ impl Order {
             is_write: writes(lane),
         };
         self.accesses.extend(lists::accesses(pass).map(access));
-        let uniform = pass.values.first().copied().filter(|_| pass.held == Held::Uniform);
         let accesses = start..self.accesses.len();
-        self.runs.push(Run { at: pass.at, column, is_write, accesses, uniform });
-    }
-
-    /// A cell that is handed on as a variable is loaded once, for the first round alone.
-    fn starts(&mut self, operands: &[Vec<f64>]) {
-        let is_start = |x: f64| operands.iter().any(|operand| is_same(operand[0], x));
-        self.runs.retain(|run| run.is_write || !run.uniform.is_some_and(is_start));
+        self.runs.push(Run { at: pass.at, column, is_write, accesses });
     }
 
     /// Notes that `lanes` change a target. Returns the latest round that had changed it before.
@@ -139,19 +131,26 @@ impl Order {
     }
 
     fn reduce(&mut self, pass: &PassInfo) -> Audited {
-        let lanes = 0..pass.live.len();
-        let masks = pass.operands().iter().skip(1).step_by(2);
-        let mut live = lanes.clone().filter(|&lane| masks.clone().any(|mask| mask[lane] != 0.0));
-        let latest = self.reach(pass, Target::Variable(pass.variable), live.clone())?;
-        let last = live.next_back().unwrap_or(0);
-        let is_overruled =
-            pass.steps.iter().all(|step| step.op == Arith::Take) && pass.rounds[last] < latest;
-        let (before, after) = (pass.before, pass.after);
-        let expected = if is_overruled { before } else { values::fold(pass, before, lanes) };
-        if is_same(after, expected) {
-            return Ok(());
+        let (lanes, each) = (0..pass.live.len(), pass.steps.len() / pass.variables.len());
+        for (index, &(variable, before, after)) in pass.variables.iter().enumerate() {
+            let steps = index * each..(index + 1) * each;
+            let masks = steps.clone().map(|step| &pass.operands()[2 * step + 1]);
+            let mut live =
+                lanes.clone().filter(|&lane| masks.clone().any(|mask| mask[lane] != 0.0));
+            let latest = self.reach(pass, Target::Variable(variable), live.clone())?;
+            let last = live.next_back().unwrap_or(0);
+            let is_overruled =
+                pass.steps.iter().all(|step| step.op == Arith::Take) && pass.rounds[last] < latest;
+            let expected = if is_overruled {
+                before
+            } else {
+                values::fold(pass, steps, before, lanes.clone())
+            };
+            if !is_same(after, expected) {
+                return Err(wrong_number("reduction", pass, last, expected, after));
+            }
         }
-        Err(wrong_number("reduction", pass, last, expected, after))
+        Ok(())
     }
 
     fn insert(&mut self, pass: &PassInfo, list: usize) -> Audited {
@@ -194,6 +193,17 @@ impl Order {
             }
         }
         Ok(())
+    }
+}
+
+/// A variable must take its value in the batch's last round.
+fn keep(pass: &PassInfo) -> Audited {
+    let last = (0..pass.rounds.len()).max_by_key(|&lane| pass.rounds[lane]).unwrap_or(0);
+    let (expected, (.., got)) = (pass.operands()[0][last], pass.variables[0]);
+    if is_same(got, expected) {
+        Ok(())
+    } else {
+        Err(wrong_number("last", pass, last, expected, got))
     }
 }
 

@@ -1,6 +1,21 @@
 //! The language's arithmetic, written again for the audit. A fault is a result that is not finite.
 
-use lockstep_executor::{Arith, Combine, Compare, Function};
+use lockstep_executor::{Arith, Combine, Compare, Function, Logic, Operation};
+
+/// An operation's result, if it is a function of its operands alone.
+pub(super) fn apply(operation: Operation, a: f64, b: f64, c: f64) -> Option<f64> {
+    Some(match operation {
+        Operation::Arith(op) => arith(op, a, b),
+        Operation::Function(op) => function(op, a),
+        Operation::Compare(op) => compare(op, a, b).into(),
+        Operation::Logic(Logic::And) => (a != 0.0 && b != 0.0).into(),
+        Operation::Logic(Logic::Or) => (a != 0.0 || b != 0.0).into(),
+        Operation::Logic(Logic::AndNot) => (a != 0.0 && b == 0.0).into(),
+        Operation::Select if a != 0.0 => b,
+        Operation::Select => c,
+        _ => return None,
+    })
+}
 
 pub(super) fn arith(op: Arith, a: f64, b: f64) -> f64 {
     match op {

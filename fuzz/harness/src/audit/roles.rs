@@ -18,11 +18,16 @@ pub(super) fn doubts(round: &Round, facts: &Facts) -> Vec<Doubt> {
                 Mismatch::new("variables", at, description, "a role for it in the plan", "none");
             return Some(Doubt { mismatch, proof: Proof::Tree });
         };
-        let (at, why, proof) = objection(round, var, end, role)?;
+        let (at, why, proof) = objection(round, facts, (var, end), role)?;
         let description = format!("`{name}` is planned as `{}`", role.name());
         Some(Doubt { mismatch: Mismatch::new("role", at, description, role.about(), why), proof })
     };
     round.changes.iter().filter_map(doubt).collect()
+}
+
+/// No round of a batch assigns a steady variable, and nothing wants an unread one.
+pub(super) fn is_never_computed(facts: &Facts, var: Var) -> bool {
+    [Role::Steady, Role::Unread].iter().any(|&role| facts.variables.contains(&(var, role)))
 }
 
 fn assignments<'a>(round: &'a Round, var: Var) -> impl Iterator<Item = (Span, Id)> + 'a {
@@ -37,7 +42,12 @@ fn assignment(round: &Round, var: Var) -> Span {
 }
 
 /// Where and why a variable that ends the round as `end` cannot have a role.
-fn objection(round: &Round, var: Var, end: Id, role: Role) -> Option<(Span, &'static str, Proof)> {
+fn objection(
+    round: &Round,
+    facts: &Facts,
+    (var, end): (Var, Id),
+    role: Role,
+) -> Option<(Span, &'static str, Proof)> {
     let graph = &round.graph;
     match role {
         // A chain does whatever the rounds would.
@@ -45,10 +55,16 @@ fn objection(round: &Round, var: Var, end: Id, role: Role) -> Option<(Span, &'st
         // A guard keeps out the rounds that assign it, so there must be others.
         Role::Steady => {
             let may_stay = graph.alternatives(end).any(|id| graph.op(id) == Op::Incoming(var));
-            return (!may_stay)
-                .then(|| (assignment(round, var), "every round assigns it", Proof::KeptBatch));
+            return Some(match may_stay {
+                true => (
+                    assignment(round, var),
+                    "no guard keeps those rounds out",
+                    Proof::KeptUnguarded,
+                ),
+                false => (assignment(round, var), "every round assigns it", Proof::KeptBatch),
+            });
         }
-        Role::Last | Role::Reduction | Role::Recurrence => {}
+        Role::Last | Role::Reduction | Role::Recurrence | Role::Unread => {}
     }
     let carried = graph.flowing_from(|id| graph.op(id) == Op::Incoming(var));
     let needed = graph.needed_by([end]);
@@ -60,7 +76,7 @@ fn objection(round: &Round, var: Var, end: Id, role: Role) -> Option<(Span, &'st
             Proof::Tree,
         ));
     }
-    if !on_the_way.all(|id| is_part_of_a_step(graph, id, &carried)) {
+    if role != Role::Unread && !on_the_way.all(|id| is_part_of_a_step(graph, id, &carried)) {
         return Some((
             assignment(round, var),
             "it does not change by steps `x = x op e` alone",
@@ -79,7 +95,8 @@ fn objection(round: &Round, var: Var, end: Id, role: Role) -> Option<(Span, &'st
     });
     const SEES: &str = "this sees what earlier rounds left in it";
     let seen: Vec<_> = seen.map(|&(at, _)| at).collect();
-    match round.changes.iter().find(|&&(other, end)| other != var && carried.has(end)) {
+    let is_read = |other| other != var && !is_never_computed(facts, other);
+    match round.changes.iter().find(|&&(other, end)| is_read(other) && carried.has(end)) {
         Some(&(copy, _)) => Some((assignment(round, copy), SEES, Proof::Tree)),
         None => Some((*seen.first()?, SEES, Proof::PassWithin(seen))),
     }
@@ -113,9 +130,14 @@ fn is_part_of_a_step(graph: &Graph, id: Id, carried: &Set) -> bool {
 /// Whether `multiple` is `floor(a / m) * m`, so that taking it from `a` is one step.
 fn is_multiple(graph: &Graph, a: Id, multiple: Id) -> bool {
     let parts = |id, op| Some(graph.args(id)).filter(|_| graph.op(id) == op);
+    // A planner may know a variable from outside to be a constant.
+    let may_be_equal =
+        |a, b| a == b || [a, b].iter().any(|&id| matches!(graph.op(id), Op::Incoming(_)));
     let is_quotient = |id, by| {
         let quotient = parts(id, Op::Function(Function::Floor)).map(|args| args[0]);
-        quotient.and_then(|id| parts(id, Op::Arith(Arith::Divide))) == Some(&[a, by])
+        quotient
+            .and_then(|id| parts(id, Op::Arith(Arith::Divide)))
+            .is_some_and(|args| args[0] == a && may_be_equal(args[1], by))
     };
     // The graph drops a factor or a divisor of 1.
     parts(multiple, Op::Function(Function::Floor)) == Some(&[a])

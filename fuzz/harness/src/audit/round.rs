@@ -41,6 +41,8 @@ pub(super) struct Round<'a> {
     /// The inner loops that the plan writes out, and the first of those that cannot be.
     unrolled: Vec<Span>,
     pub wrongly_unrolled: Option<Span>,
+    /// Whether the plan writes out a loop whose rounds are not known here. It may then do less than this round does.
+    pub is_guesswork: bool,
     /// The variables that are declared inside it.
     own: Vec<Var>,
     /// For each inner loop that is running, the states at its `break`s.
@@ -101,6 +103,7 @@ impl<'a> Round<'a> {
             exits,
             unrolled: unrolled.to_vec(),
             wrongly_unrolled: None,
+            is_guesswork: false,
         };
         let counter = round.graph.add(Op::Counter, &[]);
         let Some(end) = round.body(stmt, counter, State::default()) else {
@@ -197,6 +200,7 @@ impl<'a> Round<'a> {
             }
             StmtKind::Store(item, field, value) => {
                 let (cell, value) = (self.cell(item, *field, &state), self.expr(value, &state));
+                self.forget_overwritten(cell, &state.path);
                 self.observe(at, &[self.graph.args(cell)[0], value], &state);
                 self.deeds.push((at, Deed::Stores(cell, state.path.clone())));
                 // Any other item of the list may be this one.
@@ -234,6 +238,23 @@ impl<'a> Round<'a> {
             }
         }
         Some(state)
+    }
+
+    /// Takes back what the last access to a column has observed, if it is a store that one on `path` overwrites.
+    fn forget_overwritten(&mut self, cell: Id, path: &Path) {
+        let (nothing, column) = (self.graph.constant(0), self.graph.op(cell));
+        let is_access = |(_, deed): &(Span, Deed)| matches!(deed, Deed::Loads(other) | Deed::Stores(other, _) if self.graph.op(*other) == column);
+        let Some(last) = self.deeds.iter().rposition(is_access) else { return };
+        if let (before, [(at, Deed::Stores(other, earlier)), ..]) = self.deeds.split_at_mut(last)
+            && *other == cell
+            && path.iter().all(|test| earlier.contains(test))
+        {
+            let own = before
+                .iter_mut()
+                .rev()
+                .take_while(|(own, deed)| own == at && matches!(deed, Deed::Observes(_)));
+            own.for_each(|(_, deed)| *deed = Deed::Observes(nothing));
+        }
     }
 
     /// Whether a literal has an `..item` that supplies no field, so that any item would do.
@@ -277,6 +298,9 @@ impl<'a> Round<'a> {
             let is_untouched = then.get(place) == otherwise.get(place);
             let value = if is_untouched {
                 then.get(place)
+            } else if matches!(self.graph.op(place), Op::Field(..)) {
+                // A later read of the cell is a load again, whichever arm has stored to it.
+                continue;
             } else {
                 self.graph.add(Op::Select, &[test, a, b])
             };
@@ -372,12 +396,24 @@ impl<'a> Round<'a> {
             }
         }
         let has_exits = self.exits.pop().is_some_and(|exits| !exits.is_empty());
-        // A planner may know a cell to hold a constant where this graph does not.
-        let from_cells = self.graph.flowing_from(|id| matches!(self.graph.op(id), Op::Field(..)));
+        // A planner may know a cell, a position or a variable to be a constant where this graph does not.
+        let is_stepped = |var| {
+            stmt.blocks().any(|body| {
+                find(body, &mut |stmt| {
+                    matches!(stmt.kind, StmtKind::Assign(own, _) if own == var).then_some(())
+                })
+                .is_some()
+            })
+        };
+        let from_cells = self.graph.flowing_from(|id| match self.graph.op(id) {
+            Op::Incoming(var) => !is_stepped(var),
+            op => matches!(op, Op::Field(..) | Op::Position | Op::Carried(_)),
+        });
         if has_exits || unknown.is_some_and(|test| !from_cells.has(test)) {
             self.wrongly_unrolled.get_or_insert(stmt.span);
         }
         if unknown.is_some() {
+            self.is_guesswork = true;
             self.deeds.truncate(deeds);
             return None;
         }

@@ -84,6 +84,11 @@ fn planted_bugs_are_wrong_facts() {
         (Bug::LineHasNoSignedZero, "value", "xs[i].v = i * -7"),
         (Bug::DelayForgetsStartRange, "range", "xs[i].v = x + 1; x = i % 3"),
         (Bug::DistanceOneTooLong, "dependence", "xs[i + 60].v = xs[i].v + 1"),
+        (
+            Bug::RoundAssignsInTurn,
+            "serial",
+            "let t = x; x = y + xs[i].v % 3; y = t; xs[i].v = t * t + 1",
+        ),
         (Bug::FirstWriteWins, "cell", "xs[0].v = i"),
         (Bug::DeadLanesAreZero, "reduction", "if xs[i].v > 3 { x = min(x, xs[i].v) }"),
     ];
@@ -157,10 +162,53 @@ fn a_role_is_allowed_only_where_it_is_true() {
 }
 
 #[test]
-fn a_steady_variable_has_rounds_that_leave_it() {
+fn a_steady_variable_has_rounds_that_leave_it_and_a_guard_against_the_others() {
     let facts = Facts { variables: vec![(X, Role::Steady)], ..Facts::default() };
-    assert_eq!(objection("if xs[x].v < i { x = i }", &facts), None);
-    assert_eq!(objection("x = xs[x].v", &facts), Some("role"));
+    let kept = |body: &str, is_guarded: bool| {
+        let program = program(body);
+        let (at, mut audit) =
+            (program.inputs[1].handler.as_ref().unwrap().body[0].span, Audit::new(&program));
+        let batch = BatchInfo { at, first_round: 0.0, lanes: 2, work: 0, facts: &facts };
+        assert!(audit.batch_opened(&batch).is_ok());
+        if is_guarded {
+            assert!(audit.pass(&pass(Operation::Guard, [false; 2], &[], &[])).is_ok());
+        }
+        audit.batch_closed(Some(2)).err().map(|mismatch| mismatch.fact)
+    };
+    assert_eq!(kept("if xs[x].v < i { x = i }", true), None);
+    assert_eq!(kept("if xs[x].v < i { x = i }", false), Some("role"));
+    assert_eq!(kept("x = xs[x].v", true), Some("role"));
+}
+
+fn pass(operation: Operation, live: [bool; 2], operands: &[[f64; 2]], values: &[f64]) -> PassInfo {
+    let mut pass = PassInfo::default().with_operands(operands.iter().map(Vec::from).collect());
+    (pass.operation, pass.live, pass.places, pass.values) =
+        (operation, live.into(), vec![0, 1], values.into());
+    pass
+}
+
+#[test]
+fn a_lane_ends_an_inner_loop_as_it_left_it() {
+    let ended = |exits: &[[bool; 2]], results: [f64; 2]| {
+        let mut audit = between::Exits::default();
+        let left = exits.iter().map(|&live| pass(Operation::Exit, live, &[[5.0, 7.0]], &[]));
+        left.chain([pass(Operation::Ended, [true; 2], &[results], &[])])
+            .all(|pass| audit.check(&pass).is_ok())
+    };
+    assert!(ended(&[[false, true], [true, false]], [5.0, 7.0]));
+    assert!(!ended(&[[false, true], [true, false]], [7.0, 7.0]));
+    assert!(!ended(&[[false, true]], [5.0, 7.0]));
+    assert!(!ended(&[[false, true], [true, true]], [5.0, 7.0]));
+}
+
+#[test]
+fn a_packed_lane_keeps_its_value_and_its_place() {
+    let is_right = |packed: [f64; 2]| {
+        between::Exits::default()
+            .check(&pass(Operation::Pack, [false, true], &[[5.0, 7.0]], &packed))
+            .is_ok()
+    };
+    assert_eq!([[7.0, 1.0], [5.0, 1.0], [7.0, 0.0]].map(is_right), [true, false, false]);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Works each lane of a pass out again from its operands, and checks what the plan and the
 //! executor claim of the result: its kind, its line, its range and its count.
 
-use lockstep_executor::{Arith, Function, Held, Kind, Logic, Operation, PassInfo, Range};
+use lockstep_executor::{Arith, Function, Held, Kind, Operation, PassInfo, Range};
 
 use super::plain::{self, is_exact, is_same};
 use super::{Audited, Mismatch, in_lane, live, shown, wrong_number};
@@ -43,7 +43,6 @@ fn kind(pass: &PassInfo) -> Audited {
         | Operation::Exact
         | Operation::After
         | Operation::Find
-        | Operation::Locate
         | Operation::RowAt
         | Operation::Position
         | Operation::KeysBelow => &[],
@@ -150,28 +149,20 @@ fn results(pass: &PassInfo) -> Audited {
             let (got, product) = (pass.values[lane], a[lane] * b[lane]);
             if got == product && is_same(got + c[lane], product + c[lane]) { got } else { product }
         }),
-        Operation::Arith(op) => each("value", pass, |lane| plain::arith(op, a[lane], b[lane])),
-        Operation::Compare(op) => {
-            each("value", pass, |lane| plain::compare(op, a[lane], b[lane]).into())
-        }
-        Operation::Logic(op) => each("value", pass, |lane| {
-            f64::from(match op {
-                Logic::And => a[lane] != 0.0 && b[lane] != 0.0,
-                Logic::Or => a[lane] != 0.0 || b[lane] != 0.0,
-                Logic::AndNot => a[lane] != 0.0 && b[lane] == 0.0,
-            })
+        Operation::Arith(_)
+        | Operation::Compare(_)
+        | Operation::Logic(_)
+        | Operation::Function(_)
+        | Operation::Select => each("value", pass, |lane| {
+            let [a, b, c] = [a, b, c].map(|operand| operand.get(lane).copied().unwrap_or(f64::NAN));
+            plain::apply(pass.operation, a, b, c).expect("it is arithmetic")
         }),
-        Operation::Function(function) => {
-            each("value", pass, |lane| plain::function(function, a[lane]))
-        }
-        Operation::Select => {
-            each("value", pass, |lane| if a[lane] != 0.0 { b[lane] } else { c[lane] })
-        }
+        Operation::Serial => super::serial::check(pass),
         Operation::Exact => {
             none(pass, |lane| !is_exact(a[lane] + 0.0))?;
             each("value", pass, |lane| a[lane] + 0.0)
         }
-        Operation::Guard => none(pass, |lane| a[lane] != 0.0),
+        Operation::Guard => none(pass, |_| true),
         Operation::Trails(lanes) => {
             none(pass, |lane| lane.checked_sub(lanes.into()).is_some_and(|at| a[lane] != b[at]))
         }
@@ -181,7 +172,7 @@ fn results(pass: &PassInfo) -> Audited {
         Operation::Scan => {
             let (mut x, mut done) = (operands[operands.len() - 1][0], 0);
             each("recurrence", pass, |lane| {
-                (x, done) = (fold(pass, x, done..lane), lane);
+                (x, done) = (fold(pass, 0..pass.steps.len(), x, done..lane), lane);
                 x
             })
         }
@@ -214,10 +205,17 @@ pub(super) fn none(pass: &PassInfo, offends: impl Fn(usize) -> bool) -> Audited 
     }
 }
 
-/// What the steps of a reduction or a scan make of `x` in some lanes, in order.
-pub(super) fn fold(pass: &PassInfo, mut x: f64, lanes: std::ops::Range<usize>) -> f64 {
+/// What some steps of a reduction or a scan make of `x` in some lanes, in order.
+pub(super) fn fold(
+    pass: &PassInfo,
+    steps: std::ops::Range<usize>,
+    mut x: f64,
+    lanes: std::ops::Range<usize>,
+) -> f64 {
     for lane in lanes {
-        for (&step, args) in pass.steps.iter().zip(pass.operands().as_chunks::<2>().0) {
+        for (&step, args) in
+            pass.steps[steps.clone()].iter().zip(&pass.operands().as_chunks::<2>().0[steps.clone()])
+        {
             if args[1][lane] != 0.0 && x.is_finite() {
                 x = plain::step(step, x, args[0][lane]);
             }

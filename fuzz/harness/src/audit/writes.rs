@@ -1,11 +1,12 @@
 //! Checks a plan's claims about the columns that a round writes and the lists that it grows.
 
-use lockstep_executor::{Arith, Facts, Function, Role, Writes};
+use lockstep_executor::{Arith, Facts, Function, Writes};
 use lockstep_syntax::{FieldId, ListRef, Span};
 
 use super::Mismatch;
 use super::doubt::{Doubt, Proof};
 use super::graph::{Id, Op, Path, Set};
+use super::roles::is_never_computed;
 use super::round::{Deed, Round};
 
 const IN_ORDER: &str = "a plan that keeps this in round order";
@@ -56,7 +57,7 @@ fn store(
         None => {
             return wrong("columns", "may be written, and the plan does not list it", Proof::Tree);
         }
-        Some(Writes::Checked) => return None,
+        Some(Writes::Checked | Writes::Serial) => return None,
         Some(Writes::Tallied) => (
             "is planned as tallied, but a round reads a cell that it does not update",
             loads.filter(|&(_, load)| !is_stored(load)).map(|(at, _)| at).collect(),
@@ -86,9 +87,7 @@ fn used(round: &Round, facts: &Facts) -> Set {
         Deed::Observes(value) | Deed::Computes(value) => Some(value),
         _ => None,
     });
-    // No round of a batch assigns a steady variable, so its new value is never computed.
-    let kept =
-        round.changes.iter().filter(|&&(var, _)| !facts.variables.contains(&(var, Role::Steady)));
+    let kept = round.changes.iter().filter(|&&(var, _)| !is_never_computed(facts, var));
     round.graph.needed_by(roots.chain(kept.map(|&(_, end)| end)))
 }
 

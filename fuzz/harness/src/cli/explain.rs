@@ -3,17 +3,21 @@
 use std::path::Path;
 
 use annotate_snippets::Level;
-use lockstep_executor::{Loaded, Verdict};
+use lockstep_executor::{Loaded, Verdict, printed_plans};
 
 use super::say;
 use crate::case::CaseFile;
 use crate::error::Result;
 use crate::report::counted;
 
-pub fn explain(path: &Path) -> Result<()> {
+pub fn explain(path: &Path, shows_plans: bool, shows_passes: bool) -> Result<()> {
     let CaseFile { source, case, .. } = CaseFile::open(path)?;
     let loops = Loaded::new(&case.program).explain();
     let source = source.lines();
+    let mut plans =
+        if shows_plans || shows_passes { printed_plans(&case.program) } else { Vec::new() };
+    plans.retain(|plan| shows_passes || ["schedule", "stage"].contains(&plan.pass));
+    let mut plans = plans.iter().peekable();
     for report in &loops {
         let text = match &report.verdict {
             Verdict::Batched { shapes, passes, kinds } => {
@@ -32,6 +36,9 @@ pub fn explain(path: &Path) -> Result<()> {
             }
         };
         say(format_args!("{text}\n\n"))?;
+        while let Some(plan) = plans.next_if(|plan| plan.span == report.span) {
+            say(format_args!("{}:\n{}\n", plan.pass, plan.text))?;
+        }
     }
     let batched =
         loops.iter().filter(|report| matches!(report.verdict, Verdict::Batched { .. })).count();

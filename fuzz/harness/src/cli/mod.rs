@@ -52,7 +52,7 @@ fn command(own: Tested) -> ExitCode {
         Command::Gen(args) => done(generate::generate(&args, own)),
         Command::List { what } => done(list::list(what)),
         Command::Run(args) => run::run(&args),
-        Command::Explain { file } => done(explain::explain(&file)),
+        Command::Explain { file, plan, passes } => done(explain::explain(&file, plan, passes)),
         Command::Selftest(args) => selftest::selftest(&args),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -7,7 +7,7 @@ use lockstep_fuzz::oracle::Oracle;
 
 use crate::{DICE, Folder};
 
-const BUG: Bug = Bug::ALL[0];
+const BUG: Bug = Bug::LoadOutlivesStore;
 
 fn planted(options: &str) -> String {
     format!("lockstep check --seed 1 --plant {} {options}", BUG.name())

@@ -53,11 +53,9 @@ fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
 }
 
-/// A planted bug in the executor's first, second or later path that has any.
+/// One of two planted bugs that a few cases show, each in a path of its own.
 fn planted_in_a_path(place: usize) -> Bug {
-    let mut bugs: Vec<_> = Bug::ALL.into_iter().filter(|bug| bug.path().is_some()).collect();
-    bugs.dedup_by_key(|bug| bug.path());
-    bugs[place]
+    [Bug::DivisorIsPowerOfTwo, Bug::LastLaneClaims][place]
 }
 
 struct Folder(tempfile::TempDir);

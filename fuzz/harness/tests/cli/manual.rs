@@ -5,8 +5,9 @@
 
 use crate::{Folder, Ran, repository};
 
-const PAGES: [&str; 5] = [
+const PAGES: [&str; 6] = [
     "README.md",
+    "docs/architecture.md",
     "docs/command-line.md",
     "docs/engines.md",
     "docs/extending.md",

@@ -91,6 +91,12 @@ Examples:
     Explain {
         /// A program or case file
         file: PathBuf,
+        /// Also print each plan's operations
+        #[arg(long)]
+        plan: bool,
+        /// Print them after each pass of the planner that changes them
+        #[arg(long, conflicts_with = "plan")]
+        passes: bool,
     },
     /// Plant each bug in turn, and show that random cases find it and that it is minimised
     #[command(after_help = "\

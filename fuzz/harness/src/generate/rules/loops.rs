@@ -198,7 +198,8 @@ fn counting_while(g: &mut Generator) -> Option<()> {
     let most = g.most_trips();
     let (trips, step) = (g.trips(most), g.choices.one_of(&[1.0, 1.0, 1.0, 2.0, -1.0]));
     let range = Range::below(most + 1);
-    let first = if step > 0.0 { 0.into() } else { trips.clone() };
+    let zero = if g.choices.chance(30) { g.zero() } else { 0.into() };
+    let first = if step > 0.0 { zero } else { trips.clone() };
     let counter = g.bind(first.expr, Holds::Number(range), Role::Fixed);
     let test = match step > 0.0 {
         true if g.choices.chance(25) => trips.is(Greater, counter.num()),

@@ -62,7 +62,7 @@ pub(super) fn test_and_set(g: &mut Generator) -> Option<()> {
         (true, Type::Bool) => g.observe(select(other.field(field), 1, 2)),
         (true, _) => g.observe(other.cell(field)),
     };
-    look(g, 40);
+    look(g, 30);
     let (test, value) = if ty == Type::Bool {
         (if g.choices.chance(70) { not(item.field(field)) } else { item.field(field) }, g.test())
     } else {
@@ -79,6 +79,14 @@ pub(super) fn test_and_set(g: &mut Generator) -> Option<()> {
             value.expr,
         )
     };
+    if ty == Type::Number && g.choices.chance(30) {
+        // A cell that is not set changes in another way, and either arm may come first.
+        let set = g.block(|g| g.emit(StmtKind::Store(item.expr.clone(), field, value)));
+        let updated = g.block(|g| g.update(&item, field));
+        let (then, otherwise) = g.choices.either_way(set, updated);
+        g.emit(StmtKind::If(test, then, otherwise));
+        return Some(());
+    }
     g.when(test, |g| {
         look(g, 45);
         g.emit(StmtKind::Store(item.expr, field, value));

@@ -10,7 +10,7 @@ use super::scope::{Holds, Role};
 use super::swarm::{Rule, always, sometimes};
 use super::{Generator, dynamic, shared};
 
-static STORES: [Rule<(), ()>; 17] = [
+static STORES: [Rule<(), ()>; 18] = [
     always("plain-store", 4, |g, ()| plain(g)),
     sometimes("flag-store", 1, |g, ()| flag(g)),
     always("into-a-cell", 4, |g, ()| shared::into_a_cell(g)),
@@ -20,6 +20,7 @@ static STORES: [Rule<(), ()>; 17] = [
     sometimes("aliases", 8, |g, ()| aliases(g)),
     sometimes("relaxation", 2, |g, ()| relaxation(g)),
     sometimes("test-and-set", 5, |g, ()| shared::test_and_set(g)),
+    sometimes("cursor", 2, |g, ()| cursor(g)),
     sometimes("cycle", 2, |g, ()| cycle(g)),
     sometimes("neighbours", 2, |g, ()| neighbours(g)),
     sometimes("crossing", 2, |g, ()| g.crossing()),
@@ -184,6 +185,20 @@ fn plain(g: &mut Generator) -> Option<()> {
     let (Guarded { guard, item }, field) = g.target(Type::Number)?;
     let value = g.stored_value();
     g.guarded(guard, |g| g.set(&item, field, value));
+    Some(())
+}
+
+/// Fills a list through a variable that every round steps, and that starts at either zero.
+fn cursor(g: &mut Generator) -> Option<()> {
+    let (depth, cells) = (g.loop_depths().next()? - 1, g.runs() + 1);
+    let list = (cells <= 200).then(|| g.table(cells))??;
+    let (field, first) = (g.writable_field(list, Type::Number)?, g.choices.one_of(&[0.0, -0.0]));
+    let holds = Holds::Number(Range::below(cells));
+    let at = g.at_depth(depth, |g| g.bind(Num::from(first).expr, holds, Role::Fixed));
+    let item = g.index(list, g.lists[list].key(at.num()));
+    let value = if g.choices.chance(50) { at.num() } else { g.derived(item.cell(field)) };
+    g.set(&item, field, value);
+    g.assign(at, at.num() + 1);
     Some(())
 }
 

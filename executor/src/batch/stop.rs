@@ -1,0 +1,45 @@
+//! Why a batch cannot go on as it is.
+//!
+//! No fault arises in a batch. Where a round would fault, leave the loop, or need what a later lane has
+//! already changed, the batch is *cut* before that round.
+
+/// Why a batch must not hold a round, nor those after it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Cause {
+    /// It faults or leaves the loop, and must run by itself.
+    Round,
+    /// It needs what an earlier lane does, and can begin the next batch.
+    Dependence,
+    /// As `Dependence`, where scattered rows have happened to meet.
+    Collision,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Cut {
+    pub round: u16,
+    pub cause: Cause,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Stop {
+    /// If the batch has had no effect yet, it may run the instruction again with fewer lanes.
+    Cut(Cut),
+    /// It has no room to note all that it must, and starts again with half its lanes.
+    Full,
+    /// Its rounds must run one by one, or an inner loop does better with the lanes.
+    Failed,
+    /// The accesses of this group must be compared row by row.
+    NeedsLog(u8),
+    /// It is mirrored, and a store is not on a line.
+    NeedsUnmirrored,
+    /// A reduction in an inner loop needs its steps in round order.
+    NeedsOrder,
+}
+
+impl Stop {
+    pub fn before(round: usize, cause: Cause) -> Self {
+        Self::Cut(Cut { round: round as u16, cause })
+    }
+}
+
+pub(super) type Ran<T = ()> = Result<T, Stop>;
