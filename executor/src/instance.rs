@@ -4,13 +4,12 @@ use lockstep_syntax::{Data, Fault, Limits, Message, Record, Rows, StateId, Type,
 
 use crate::batch::{Batches, LONG_AGO};
 use crate::bulk::{BadRead, Element, Event, Field, convert, read_column};
-use crate::frame::Frame;
 use crate::lists::{Flaw, List, MAX_CELLS};
 use crate::loaded::{Loaded, Routine, Tables};
 use crate::message::BadMessage;
 use crate::names::{Home, number};
 use crate::probe::{Bug, Mark, Plain, Probe};
-use crate::scalar::{self, Code, Pause};
+use crate::scalar::{Code, Interpreter, Pause};
 use crate::settings::{MAX_LANES, Settings};
 use crate::world::World;
 
@@ -30,7 +29,7 @@ pub struct Outcome {
 /// A running program with states of its own.
 pub struct Instance<'a, P: Probe = Plain> {
     loaded: &'a Loaded,
-    frame: Frame,
+    scalar: Interpreter<P>,
     /// The states that the running event may write, as it found them.
     saved: Vec<f64>,
     world: World<P>,
@@ -48,10 +47,11 @@ impl<'a, P: Probe> Instance<'a, P> {
     /// As [`Instance::new`], watched by a probe.
     pub fn with_probe(loaded: &'a Loaded, settings: Settings, probe: P) -> Self {
         let settings = Settings { lanes: settings.lanes.clamp(1, MAX_LANES), ..settings };
-        let Tables { frame, layout, loops, entries } = &loaded.tables;
+        let Tables { assembly, layout, loops, entries } = &loaded.tables;
         let batches = Batches::new(loops, entries, settings);
         let world = World::new(layout, batches.gates(), probe);
-        let mut instance = Self { loaded, frame: frame.clone(), saved: Vec::new(), world, batches };
+        let mut instance =
+            Self { loaded, scalar: Interpreter::new(assembly), saved: Vec::new(), world, batches };
         instance.set_limits(Limits::default());
         instance
     }
@@ -102,7 +102,7 @@ impl<'a, P: Probe> Instance<'a, P> {
         let routine = &self.loaded.inputs[input.index()];
         for (home, field) in routine.params.iter().zip(fields) {
             match field {
-                Field::Value(x) => self.frame.set(home.reg(), x),
+                Field::Value(x) => self.scalar.frame.set(home.reg(), x),
                 Field::Rows(rows) => {
                     rows.fill(&mut self.world.lists[home.list()], &mut self.world.probe)
                 }
@@ -114,10 +114,10 @@ impl<'a, P: Probe> Instance<'a, P> {
     /// Runs a handler whose message has been put in place.
     fn run_event(&mut self, routine: &Routine) -> Outcome {
         self.saved.clear();
-        self.saved.extend(routine.written_states.iter().map(|&state| self.frame.get(state)));
+        self.saved.extend(routine.written_states.iter().map(|&state| self.scalar.frame.get(state)));
         let cells_before = self.world.cells;
 
-        let fault = self.run(&routine.code).err();
+        let fault = self.run(routine.code).err();
 
         let World { lists, probe, cells, .. } = &mut self.world;
         for &id in &routine.own_lists {
@@ -137,7 +137,7 @@ impl<'a, P: Probe> Instance<'a, P> {
                 .written_states
                 .iter()
                 .zip(&self.saved)
-                .for_each(|(&state, &x)| self.frame.set(state, x));
+                .for_each(|(&state, &x)| self.scalar.frame.set(state, x));
             if !probe.planted(Bug::RollBackKeepsCellCount) {
                 *cells = cells_before;
             }
@@ -153,7 +153,9 @@ impl<'a, P: Probe> Instance<'a, P> {
     fn receive(&mut self, routine: &Routine, message: &Message) {
         for (home, data) in routine.params.iter().zip(&message.fields) {
             match (home, data) {
-                (Home::Reg(reg), Data::Scalar(value)) => self.frame.set(*reg, number(*value)),
+                (Home::Reg(reg), Data::Scalar(value)) => {
+                    self.scalar.frame.set(*reg, number(*value))
+                }
                 (Home::List(id), Data::Rows(rows)) => {
                     let list = &mut self.world.lists[*id];
                     list.clear(&self.world.probe);
@@ -168,18 +170,19 @@ impl<'a, P: Probe> Instance<'a, P> {
         }
     }
 
-    fn run(&mut self, code: &Code) -> Result<(), Fault> {
+    fn run(&mut self, mut code: Code) -> Result<(), Fault> {
         let world = &mut self.world;
         world.deadline = world.clock().wrapping_add(world.work_limit);
         (world.work_left, self.batches.counts) = (world.work_limit, (0, 0));
-        let mut from = 0;
         let outcome = loop {
-            match scalar::run(code, from, &mut self.frame, world) {
+            match self.scalar.run(code, world) {
                 Pause::Done => break Ok(()),
-                Pause::Fault(fault) => break Err(fault),
+                Pause::Fault(kind, at) => {
+                    break Err(Fault { kind, at: self.loaded.tables.assembly.span(at) });
+                }
                 Pause::Batch(the_loop, next) => {
-                    self.batches.run(the_loop, &mut self.frame, world);
-                    from = next;
+                    self.batches.run(the_loop, &mut self.scalar, world);
+                    code = next;
                 }
             }
         };
@@ -194,7 +197,7 @@ impl<'a, P: Probe> Instance<'a, P> {
     /// A state's value, or a copy of its items in order.
     pub fn state(&self, id: StateId) -> Data {
         match self.loaded.states[id.index()] {
-            (Home::Reg(reg), ty) => Data::Scalar(value(self.frame.get(reg), ty)),
+            (Home::Reg(reg), ty) => Data::Scalar(value(self.scalar.frame.get(reg), ty)),
             (Home::List(id), _) => {
                 let (list, types) =
                     (&self.world.lists[id], &self.loaded.tables.layout.lists[id.index()].fields);
@@ -220,7 +223,7 @@ impl<'a, P: Probe> Instance<'a, P> {
             schema.state(name).map(|id| self.loaded.states[id.index()]),
             schema.view(name),
         ) {
-            (Some((Home::Reg(reg), ty)), _) => convert(self.frame.get(reg), ty),
+            (Some((Home::Reg(reg), ty)), _) => convert(self.scalar.frame.get(reg), ty),
             (Some((Home::List(_), _)), _) => Err("is a list: read its columns".to_owned()),
             (None, Some(id)) => {
                 let value = self.view(id).map_err(BadRead::Fault)?;
@@ -287,7 +290,7 @@ impl<'a, P: Probe> Instance<'a, P> {
     /// Evaluates a view, with the whole work limit to itself.
     pub fn view(&mut self, id: ViewId) -> Result<Value, Fault> {
         let (code, result, ty) = &self.loaded.views[id.index()];
-        self.run(code).map(|()| value(self.frame.get(*result), *ty))
+        self.run(*code).map(|()| value(self.scalar.frame.get(*result), *ty))
     }
 }
 

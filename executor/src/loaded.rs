@@ -7,14 +7,14 @@ use lockstep_syntax::{
 };
 use rustc_hash::FxHashMap;
 
-use crate::frame::{Frame, Reg};
+use crate::frame::Reg;
 use crate::graph::{self, Graph, Op};
 use crate::lists::Visit;
 use crate::message::Schema;
 use crate::names::{Home, Layout, ListId, ListLayout, LoopId, Names, number, shrinking};
 use crate::plan::{self, LoopReport, Planned, Source};
 use crate::probe::{Bug, Plain, Probe};
-use crate::scalar::{Code, Entry, Wanted, compile_routine};
+use crate::scalar::{Assembly, Code, Entry, Wanted, compile_routine};
 use crate::sets::sorted_set;
 use crate::source::BadSource;
 
@@ -32,7 +32,7 @@ pub struct Loaded {
 /// What all of a program's code shares.
 #[derive(Debug, Default)]
 pub(crate) struct Tables {
-    pub frame: Frame,
+    pub assembly: Assembly,
     pub layout: Layout,
     /// Each loop's plan, and where scalar code keeps the values that it shares with that plan.
     pub loops: Vec<Planned>,
@@ -51,7 +51,7 @@ pub(crate) struct Routine {
 
 impl Tables {
     fn register(&mut self, first_value: f64) -> Home {
-        Home::Reg(self.frame.fresh(first_value.to_bits()))
+        Home::Reg(self.assembly.frame.fresh(first_value.to_bits()))
     }
 
     fn list(
@@ -114,7 +114,8 @@ impl Tables {
             Source { graph, live: &live, levels: &levels, layout: &self.layout, first_loop };
         let (mut has_plan, mut wanted) = (vec![false; levels.len()], FxHashMap::default());
         for level in graph.inner_levels().rev() {
-            let (planned, values) = plan::plan(&source, level, &has_plan, &mut self.frame, probe);
+            let (planned, values) =
+                plan::plan(&source, level, &has_plan, &mut self.assembly, probe);
             has_plan[level.index()] = planned.outcome.is_ok();
             wanted.extend(
                 planned
@@ -130,7 +131,7 @@ impl Tables {
             graph,
             (&levels, &live),
             &wanted,
-            (&self.layout, &mut self.frame),
+            (&self.layout, &mut self.assembly),
             probe,
         );
         entries.into_iter().for_each(|(id, entry)| self.entries[id.index()] = entry);
@@ -148,7 +149,7 @@ impl Tables {
         let (locals, body) =
             input.handler.as_ref().map_or((&[][..], &no_body), |h| (&h.locals, &h.body));
         let (first_own_list, first_own_reg) =
-            (ListId(self.layout.lists.len() as u32), self.frame.fresh(0));
+            (ListId(self.layout.lists.len() as u32), self.assembly.frame.fresh(0));
         let mut names = self.names(Scope { program, params: &input.params, locals }, states);
         let mut removed_from = Vec::new();
         shrinking(body, &names, &mut removed_from);
@@ -187,7 +188,7 @@ impl Tables {
         probe: &mut impl Probe,
     ) -> (Code, Reg, Type) {
         let names = self.names(Scope { program, params: &[], locals: &view.locals }, states);
-        let result = self.frame.fresh(0);
+        let result = self.assembly.frame.fresh(0);
         let graph =
             graph::lower(graph::Routine::View(&view.value, result), &names, &self.layout, probe);
         (self.compile(&graph, probe), result, names.scope.type_of(&view.value))

@@ -76,11 +76,6 @@ impl Layout {
         self.lists[list.index()].key.is_some()
     }
 
-    /// The number of the window on a column, or on the list if there is no field.
-    pub fn window(&self, list: ListId, field: Option<FieldId>) -> u32 {
-        self.lists[list.index()].first_window + field.map_or(0, |field| field.0)
-    }
-
     pub fn list_name(&self, list: ListId) -> &str {
         &self.lists[list.index()].name
     }

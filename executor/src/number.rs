@@ -26,6 +26,12 @@ pub(crate) fn truncated(x: f64) -> i64 {
     return x as i64;
 }
 
+/// `x` as an integer, if that loses nothing at all.
+#[inline(always)]
+pub(crate) fn whole(x: f64) -> Option<i64> {
+    Some(truncated(x)).filter(|&int| (int as f64).to_bits() == x.to_bits())
+}
+
 /// `x` as a 4-byte integer, if that loses nothing but the sign of a zero.
 #[inline(always)]
 pub(crate) fn as_int(x: f64) -> Option<i32> {

@@ -1,113 +1,32 @@
-//! An instance's lists, and a *window* on each list and column for scalar code.
+//! An instance's lists, with a [`Window`] on each column for scalar code.
 //!
-//! A window holds what an access would otherwise look up again each time: whether the list is dense,
-//! where its rows begin and end, and how wide the cells are and where they lie. A loop that only loads
-//! and stores so has those checked once. Whatever borrows a list to change it first shuts its windows,
-//! and a shut window has no rows, so that no access goes through it until it has been opened again.
+//! Whatever borrows a list or a column to change it first shuts the windows on it, and they open again
+//! when scalar code next misses them.
 #![allow(unsafe_code)]
 
 use std::ops::{Index, IndexMut, Range};
-use std::ptr::NonNull;
 
 use lockstep_syntax::FieldId;
 
-use crate::lists::{Cell, Column, List, Order, Width, each_width};
+use crate::lists::{Column, List, Order};
 use crate::names::{ColumnId, Layout, ListId};
 use crate::probe::Probe;
+use crate::window::Window;
 
-pub(crate) struct Window {
-    /// The first live row. From there on, so many rows have the keys from `first_key` up, and so many
-    /// are in the order of their positions.
-    head: usize,
-    first_key: i64,
-    dense: usize,
-    ordered: usize,
-    /// How many cells it shows, at `cells`; they are `column`'s.
-    len: usize,
-    width: Width,
-    cells: *const u8,
-    column: NonNull<Column>,
-    id: ColumnId,
-}
+/// Where a window lies among a store's, in bytes.
+#[derive(Clone, Copy)]
+pub(crate) struct WindowId(pub u32);
 
-impl Window {
-    fn shut(id: ColumnId) -> Self {
-        let (width, cells, column) = (Width::One, std::ptr::null(), NonNull::dangling());
-        Self { head: 0, first_key: 0, dense: 0, ordered: 0, len: 0, width, cells, column, id }
+impl WindowId {
+    /// The window on a column, or on the list if there is no field.
+    pub fn of(layout: &Layout, list: ListId, field: Option<FieldId>) -> Self {
+        let index = layout.lists[list.index()].first_window + field.map_or(0, |field| field.0);
+        Self(index * size_of::<Window>() as u32)
     }
 
     #[inline(always)]
-    pub fn row_of(&self, key: i64) -> Option<usize> {
-        let position = key.wrapping_sub(self.first_key) as u64;
-        (position < self.dense as u64).then(|| self.head + position as usize)
-    }
-
-    #[inline(always)]
-    pub fn row_at(&self, position: usize) -> Option<usize> {
-        (position < self.ordered).then(|| self.head + position)
-    }
-
-    #[inline(always)]
-    pub fn position(&self, row: usize) -> Option<usize> {
-        Some(row.wrapping_sub(self.head)).filter(|&position| position < self.ordered)
-    }
-
-    /// What one of two functions makes of a cell, by whether the column holds integers. The widths
-    /// are tested one by one, 8 bytes first if `are_floats_likely`: a jump table would cost a second
-    /// dispatch. The fences make no code, but keep the compiler from building one.
-    #[inline(always)]
-    pub fn get<T>(
-        &self,
-        row: usize,
-        are_floats_likely: bool,
-        of_int: impl FnOnce(i32) -> T,
-        of_float: impl FnOnce(f64) -> T,
-    ) -> Option<T> {
-        let is = |width| {
-            std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
-            self.width == width
-        };
-        (row < self.len).then_some(())?;
-        // SAFETY: an open window shows `len` cells of its width, and nothing has moved them since it was opened.
-        unsafe {
-            let int = match () {
-                () if are_floats_likely && is(Width::Eight) => {
-                    return Some(of_float(*self.cells.cast::<f64>().add(row)));
-                }
-                () if is(Width::Four) => *self.cells.cast::<i32>().add(row),
-                () if is(Width::One) => (*self.cells.add(row)).to_int(),
-                () if are_floats_likely || is(Width::Two) => {
-                    (*self.cells.cast::<i16>().add(row)).to_int()
-                }
-                () => return Some(of_float(*self.cells.cast::<f64>().add(row))),
-            };
-            Some(of_int(int))
-        }
-    }
-
-    /// As [`Column::try_set`].
-    #[inline(always)]
-    pub fn try_set(&mut self, row: usize, x: f64, probe: &impl Probe) -> Option<()> {
-        self.column(row)?.try_set(row, x, probe)
-    }
-
-    #[inline(always)]
-    pub fn try_set_int(&mut self, row: usize, int: i32, probe: &impl Probe) -> Option<()> {
-        self.column(row)?.try_set_int(row, int, probe)
-    }
-
-    /// Saves a cell under the running batch's savepoint.
-    #[inline(always)]
-    pub fn try_journal(&mut self, row: usize, probe: &impl Probe) -> Option<()> {
-        self.column(row).map(|column| column.journal_rows(&[row as i32], probe))
-    }
-
-    /// The column, if the window shows a row of it. The caller must not move its cells.
-    #[inline(always)]
-    fn column(&mut self, row: usize) -> Option<&mut Column> {
-        (row < self.len).then_some(())?;
-        // SAFETY: the window is open, so its column is where it was; and it is borrowed from the store.
-        Some(unsafe { self.column.as_mut() })
+    fn index(self) -> usize {
+        self.0 as usize / size_of::<Window>()
     }
 }
 
@@ -115,12 +34,15 @@ struct Stored {
     list: List,
     /// One window for each column, or one for a list that has none.
     windows: Range<usize>,
+    /// Whether any of them may be open.
     is_open: bool,
 }
 
 pub(crate) struct Store {
     lists: Box<[Stored]>,
+    /// They are a power of two in number, and `mask` keeps a [`WindowId`] among them.
     windows: Box<[Window]>,
+    mask: usize,
 }
 
 // SAFETY: its windows point only into its own lists, and write only while it is borrowed mutably.
@@ -130,85 +52,87 @@ unsafe impl Sync for Store {}
 
 impl Store {
     pub fn new(layout: &Layout) -> Self {
-        let mut windows = Vec::new();
-        let lists = layout.lists.iter().zip(0..).map(|(list, id)| {
-            let (fields, first) = (list.fields.len(), windows.len());
-            windows.extend(
-                (0..fields.max(1) as u32)
-                    .map(|field| Window::shut(ColumnId::new(ListId(id), FieldId(field)))),
-            );
-            Stored {
-                list: List::new(fields, list.key),
-                windows: first..windows.len(),
-                is_open: false,
-            }
+        let lists = layout.lists.iter().map(|list| {
+            let (fields, first) = (list.fields.len(), list.first_window as usize);
+            let windows = first..first + fields.max(1);
+            Stored { list: List::new(fields, list.key), windows, is_open: false }
         });
-        Self { lists: lists.collect(), windows: windows.into() }
+        let lists: Box<[_]> = lists.collect();
+        let count = lists.last().map_or(0, |last| last.windows.end).next_power_of_two();
+        let windows = std::iter::repeat_with(|| Window::SHUT).take(count).collect();
+        Self { lists, windows, mask: (count - 1) * size_of::<Window>() }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &List> {
         self.lists.iter().map(|stored| &stored.list)
     }
 
+    /// A window as it is, which may be shut.
     #[inline(always)]
-    pub fn get(&self, id: ListId) -> Option<&List> {
-        Some(&self.lists.get(id.index())?.list)
+    pub fn window(&mut self, id: WindowId) -> &mut Window {
+        // SAFETY: the mask leaves the start of one of the windows.
+        unsafe { &mut *self.windows.as_mut_ptr().byte_add(id.0 as usize & self.mask) }
     }
 
-    /// The window of a column, by [`Layout::window`].
+    /// One of a list's windows, open.
     #[inline(always)]
-    pub fn window(&mut self, index: u32) -> Option<&mut Window> {
-        self.windows.get_mut(index as usize)
-    }
-
-    #[inline(always)]
-    pub fn column_of(&self, window: u32) -> ColumnId {
-        self.windows[window as usize].id
-    }
-
-    /// Opens a list's windows, unless they are open.
-    #[inline(always)]
-    pub fn open(&mut self, id: ListId) {
-        if !self.lists[id.index()].is_open {
-            self.set_windows(id, true);
+    pub fn open(&mut self, list: ListId, id: WindowId) -> &mut Window {
+        if !self.window(id).is_open() {
+            self.show(list, id.index());
         }
+        self.window(id)
     }
 
     #[inline(never)]
-    fn set_windows(&mut self, id: ListId, is_open: bool) {
-        let stored = &mut self.lists[id.index()];
-        let (shape, count) = (stored.list.shape, if is_open { stored.list.count() } else { 0 });
-        let (dense, ordered) = match shape.order {
-            Order::Dense => (count, count),
-            Order::Sorted => (0, count),
-            Order::Loose => (0, 0),
+    fn show(&mut self, list: ListId, index: usize) {
+        let Stored { list, windows, is_open } = &mut self.lists[list.index()];
+        assert!(windows.contains(&index));
+        *is_open = true;
+        self.windows[index] = match list.columns.get_mut(index - windows.start) {
+            // SAFETY: every way to change the column shuts this window first.
+            Some(column) => unsafe { Window::on(list.shape, column) },
+            None => Window::on_rows(list.shape),
         };
-        let mut columns = stored.list.columns.iter_mut().filter(|_| is_open);
-        for window in &mut self.windows[stored.windows.clone()] {
-            (window.head, window.first_key, window.dense, window.ordered, window.len) =
-                (shape.head, shape.first.into(), dense, ordered, 0);
-            if let Some(column) = columns.next() {
-                (window.cells, window.len) = each_width!(&mut column.cells, cells => (cells.as_mut_ptr().cast_const().cast(), cells.len()));
-                (window.width, window.column) = (column.cells.width(), column.into());
-            }
-        }
-        stored.is_open = is_open;
     }
 
-    /// Changes a list, and then has its windows show it as it is if they were open.
+    /// The column that one of a list's windows is on.
     #[inline(always)]
-    pub fn change<T>(&mut self, id: ListId, change: impl FnOnce(&mut List) -> T) -> T {
-        /// It does so even if the change panics.
-        struct Changing<'a>(&'a mut Store, ListId);
-        impl Drop for Changing<'_> {
-            #[inline(always)]
-            fn drop(&mut self) {
-                if self.0.lists[self.1.index()].is_open {
-                    self.0.set_windows(self.1, true);
+    pub fn column_of(&self, list: ListId, id: WindowId) -> ColumnId {
+        ColumnId::new(list, FieldId((id.index() - self.lists[list.index()].windows.start) as u32))
+    }
+
+    /// Puts an item in a list, which must not have its key.
+    #[inline(always)]
+    pub fn insert(&mut self, id: ListId, fields: &[f64], probe: &mut impl Probe) {
+        let Stored { list, windows, is_open } = &mut self.lists[id.index()];
+        if list.key.is_some() || fields.is_empty() {
+            return self[id].insert(fields, probe);
+        }
+        (list.shape.end, *is_open) = (list.shape.end + 1, true);
+        let windows = &mut self.windows[windows.clone()];
+        for ((column, window), &x) in list.columns.iter_mut().zip(windows).zip(fields) {
+            // SAFETY: it is this column's window, and is shut while the column changes in any other way.
+            unsafe {
+                if window.push(column, x, probe).is_none() {
+                    window.shut();
+                    column.admit_with_slack(x, probe);
+                    column.push(x, probe);
+                    *window = Window::on(list.shape, column);
                 }
             }
         }
-        change(&mut Changing(self, id).0.lists[id.index()].list)
+    }
+
+    /// Saves a cell under the running batch's savepoint.
+    #[inline(always)]
+    pub fn journal(&mut self, id: ColumnId, row: usize, probe: &impl Probe) {
+        self.unmoved(id.list()).columns[id.field().index()].journal_rows(&[row as i32], probe);
+    }
+
+    /// Drops the savepoint of a batch that is kept.
+    #[inline(always)]
+    pub fn keep_batch(&mut self, id: ListId) {
+        self.unmoved(id).keep_batch();
     }
 
     /// The row of a key. Like the other questions here it may build an index, but moves no cell.
@@ -220,25 +144,40 @@ impl Store {
         may_be_new: bool,
         probe: &mut impl Probe,
     ) -> Option<usize> {
-        let list = self.opened(id);
+        let list = self.asked(id, Order::Dense);
         if may_be_new { list.find_among_rising(key, probe) } else { list.find(key, probe) }
     }
 
     #[inline(always)]
     pub fn row_at(&mut self, id: ListId, position: usize, probe: &mut impl Probe) -> Option<usize> {
-        let list = self.opened(id);
+        let list = self.asked(id, Order::Sorted);
         (position < list.count()).then(|| list.row_at(position, probe))
     }
 
     #[inline(always)]
     pub fn position(&mut self, id: ListId, row: usize, probe: &mut impl Probe) -> Option<usize> {
-        let list = self.opened(id);
+        let list = self.asked(id, Order::Sorted);
         list.shape.rows().contains(&row).then(|| list.position(row, probe))
     }
 
     #[inline(always)]
-    fn opened(&mut self, id: ListId) -> &mut List {
-        self.open(id);
+    pub fn keys_below(&mut self, id: ListId, key: f64, probe: &mut impl Probe) -> usize {
+        self.unmoved(id).keys_below(key, probe)
+    }
+
+    /// A list that its window has failed to answer for. That opens, if the list is in good enough order.
+    #[inline(always)]
+    fn asked(&mut self, id: ListId, order: Order) -> &mut List {
+        let Stored { list, windows, .. } = &self.lists[id.index()];
+        if list.shape.order <= order && !self.windows[windows.start].is_open() {
+            self.show(id, windows.start);
+        }
+        self.unmoved(id)
+    }
+
+    /// A list, for something that changes neither its shape nor its cells.
+    #[inline(always)]
+    fn unmoved(&mut self, id: ListId) -> &mut List {
         &mut self.lists[id.index()].list
     }
 }
@@ -255,10 +194,11 @@ impl Index<ListId> for Store {
 impl IndexMut<ListId> for Store {
     #[inline(always)]
     fn index_mut(&mut self, id: ListId) -> &mut List {
-        if self.lists[id.index()].is_open {
-            self.set_windows(id, false);
+        let Stored { list, windows, is_open } = &mut self.lists[id.index()];
+        if std::mem::take(is_open) {
+            self.windows[windows.clone()].iter_mut().for_each(Window::shut);
         }
-        &mut self.lists[id.index()].list
+        list
     }
 }
 
@@ -274,6 +214,11 @@ impl Index<ColumnId> for Store {
 impl IndexMut<ColumnId> for Store {
     #[inline(always)]
     fn index_mut(&mut self, id: ColumnId) -> &mut Column {
-        &mut self[id.list()].columns[id.field().index()]
+        let (Stored { list, windows, is_open }, field) =
+            (&mut self.lists[id.list().index()], id.field().index());
+        if *is_open {
+            self.windows[windows.start + field].shut();
+        }
+        &mut list.columns[field]
     }
 }

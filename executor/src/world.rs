@@ -105,32 +105,24 @@ impl<P: Probe> World<P> {
     /// Puts in an item with the fields that are waiting.
     #[inline]
     pub fn insert(&mut self, id: ListId) -> Result<(), FaultKind> {
-        self.lists.change(id, |list| {
-            let fields = &self.fields[..list.columns.len()];
-            if list
-                .key
-                .is_some_and(|key| list.find_among_rising(fields[key], &mut self.probe).is_some())
-            {
-                return Err(FaultKind::Exists);
-            }
-            if self.cells + fields.len() as u64 > self.cell_limit {
-                return Err(FaultKind::Memory);
-            }
-            self.cells += fields.len() as u64;
-            list.insert(fields, &mut self.probe);
-            Ok(())
-        })
+        let (fields, key) = (&self.fields[..self.lists[id].columns.len()], self.lists[id].key);
+        if key.is_some_and(|key| self.lists.find(id, fields[key], true, &mut self.probe).is_some())
+        {
+            return Err(FaultKind::Exists);
+        }
+        if self.cells + fields.len() as u64 > self.cell_limit {
+            return Err(FaultKind::Memory);
+        }
+        self.cells += fields.len() as u64;
+        self.lists.insert(id, fields, &mut self.probe);
+        Ok(())
     }
 
     #[inline(never)]
     pub fn remove(&mut self, id: ListId, row: usize) {
-        self.lists.change(id, |list| {
-            self.cells -= if self.probe.planted(Bug::RemoveFreesOneCell) {
-                1
-            } else {
-                list.columns.len() as u64
-            };
-            list.remove(row, &mut self.probe);
-        });
+        let list = &mut self.lists[id];
+        self.cells -=
+            if self.probe.planted(Bug::RemoveFreesOneCell) { 1 } else { list.columns.len() as u64 };
+        list.remove(row, &mut self.probe);
     }
 }

@@ -17,12 +17,12 @@ use super::stop::{Cut, Ran, Stop};
 use super::value::{Form, Slots, Value};
 use super::writes::{self, Offer, Undo};
 use super::{regions, rows, serial, watch};
-use crate::frame::Frame;
 use crate::graph::{Op, Sees, Sequence, Step, Target};
 use crate::names::{ColumnId, ListId};
 use crate::operator::{Arith, Compare, Logic, Test};
 use crate::plan::{Instr, Plan, Planned, Slot};
 use crate::probe::{Bug, Guard, Kind, Mark, PassInfo, Path, Probe};
+use crate::scalar::Interpreter;
 use crate::settings::Select;
 
 /// All that a thread's batches work in, beside the lane buffers. No result depends on what an earlier one has left.
@@ -40,7 +40,7 @@ pub(super) struct Machine<'a, P> {
     pub lanes: Lanes<'a, P>,
     pub scratch: &'a mut Scratch,
     pub plan: &'a Plan,
-    pub frame: &'a mut Frame,
+    pub scalar: &'a mut Interpreter<P>,
     /// Every loop's plan and pace, for giving way to an inner loop.
     pub loops: &'a [Planned],
     pub paces: &'a mut [Pace],

@@ -8,7 +8,7 @@ use super::value::Value;
 use crate::kernels;
 use crate::plan::{Instr, Slot};
 use crate::probe::{Mark, Probe, Threshold};
-use crate::scalar::{self, Pause};
+use crate::scalar::Pause;
 use crate::world::STREAM_LEN;
 
 #[inline(never)]
@@ -48,7 +48,7 @@ pub(super) fn run<P: Probe>(
     let run_ahead = SURE * world.probe.threshold(Threshold::RunAhead) as u64 + world.work();
     let (work_left, budget) = (world.work_left, world.work_left.min(run_ahead));
     (world.streams, world.lane, world.lanes, world.work_left) = (streams, 0, count, budget);
-    let pause = scalar::run(&stage.code, 0, machine.frame, world);
+    let pause = machine.scalar.run(stage.code, world);
     let (work, lane) = (budget - std::mem::replace(&mut world.work_left, work_left), world.lane);
     if stage.has_effects {
         machine.spend(work)?;

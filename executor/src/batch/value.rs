@@ -247,7 +247,7 @@ impl Slots {
         // With the old value's buffer let go last, the new one is written straight to its place.
         let (slot, Value { form, range }) = (&mut self.0[usize::from(slot.0)], value);
         // A range is mostly read as one vector, which would stall behind two stores.
-        *bytemuck::cast_mut(&mut slot.range) = wide::f64x2::new([range.lo, range.hi]);
+        *bytemuck::cast_mut(&mut slot.range) = wide::f64x2::from([range.lo, range.hi]);
         match std::mem::replace(&mut slot.form, form) {
             Form::Ints { lanes, .. } => drop(lanes),
             Form::Floats(lanes) => drop(lanes),

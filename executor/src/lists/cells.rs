@@ -102,22 +102,6 @@ macro_rules! each_width {
 }
 pub(crate) use each_width;
 
-/// As [`each_width`], by tests, the commonest width first. For one cell, a jump table would cost a
-/// second dispatch; the fences make no code, but keep the compiler from building one.
-macro_rules! each_width_by_tests {
-    ($cells:expr, $v:ident => $body:expr) => {{
-        use std::sync::atomic::{Ordering::SeqCst, compiler_fence};
-        if let Cells::Eight($v) = $cells {
-            $body
-        } else if let ((), Cells::Four($v)) = (compiler_fence(SeqCst), $cells) {
-            $body
-        } else {
-            each_width!($cells, $v => $body)
-        }
-    }};
-}
-pub(super) use each_width_by_tests;
-
 /// Like [`each_width`], for two that have the same width.
 macro_rules! both_widths {
     ($pair:expr, $a:ident, $b:ident => $body:expr) => {
@@ -161,7 +145,7 @@ impl Cells {
 
     #[inline(always)]
     pub fn try_get(&self, row: usize) -> Option<f64> {
-        each_width_by_tests!(self, v => v.get(row).copied().map(Cell::to_number))
+        each_width!(self, v => v.get(row).copied().map(Cell::to_number))
     }
 
     /// How many cells there is room for.

@@ -18,7 +18,7 @@ mod ranks;
 mod saved;
 
 pub(crate) use cells::{Cell, Cells, Width, each_width};
-pub(crate) use column::Column;
+pub(crate) use column::{Column, chunk_rows};
 pub(crate) use directory::Directory;
 pub(crate) use index::{Index, MISSING};
 pub use integrity::Flaw;

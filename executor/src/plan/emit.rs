@@ -10,12 +10,11 @@ use super::{
     VariableSlots, Watch, report, schedule,
 };
 use crate::buffers::MAX_BUFFERS;
-use crate::frame::Frame;
 use crate::graph::{Bounds, Input, LevelId, NodeId, ONE, Op, PerNode, Sees, Sequence, TOP, Target};
 use crate::lists::Visit;
 use crate::operator::{Arith, Combine, Family};
 use crate::probe::{Bug, Decide, Guard, Kind, Mark, Path, Probe, Threshold};
-use crate::scalar;
+use crate::scalar::{self, Assembly};
 use crate::sets::sorted_set;
 
 static SERIALS: AtomicU64 = AtomicU64::new(1);
@@ -68,7 +67,7 @@ struct Emitter<'a> {
 pub(super) fn emit(
     plan: Scheduled,
     (source, root, has_plan): (&Source, LevelId, &[bool]),
-    frame: &mut Frame,
+    assembly: &mut Assembly,
     probe: &mut impl Probe,
 ) -> Result<Box<Plan>, Refusal> {
     let (graph, laid, costs) = (&plan.draft.graph, Laid::of(&plan)?, Costs(plan));
@@ -92,7 +91,7 @@ pub(super) fn emit(
         let levels = schedule::schedule_stage(&stage.graph, &live)
             .map_err(|refusal| Refusal { cycle: None, ..refusal })?;
         let (code, variables) = (
-            scalar::compile_stage(&stage.graph, (&levels, &live), (source.layout, frame), probe),
+            scalar::compile_stage(&stage.graph, (&levels, &live), (source.layout, assembly), probe),
             stage.variables,
         );
         probe.mark(if stage.is_full { Mark::FullStage } else { Mark::SerialStage });

@@ -31,10 +31,10 @@ pub(crate) use sites::MAX_SITES;
 
 use lockstep_syntax::Span;
 
-use crate::frame::Frame;
 use crate::graph::{self, Graph, LevelId, NodeId, PerNode};
 use crate::names::{Layout, LoopId};
 use crate::probe::{Decide, Facts, Mark, Path, Probe};
+use crate::scalar::Assembly;
 use serial::Stage;
 
 /// The most serial stages in one plan.
@@ -124,7 +124,7 @@ struct Planner<'a, P> {
     /// Whether each level of the source has a plan. Those inside the root come first.
     has_plan: &'a [bool],
     shared: &'a mut Vec<NodeId>,
-    frame: &'a mut Frame,
+    assembly: &'a mut Assembly,
     probe: &'a mut P,
     /// Whether some attempt has written an inner loop out, and whether one has changed a list.
     has_unrolled: bool,
@@ -136,7 +136,7 @@ pub(crate) fn plan(
     source: &Source,
     root: LevelId,
     has_plan: &[bool],
-    frame: &mut Frame,
+    assembly: &mut Assembly,
     probe: &mut impl Probe,
 ) -> (Planned, Vec<NodeId>) {
     let (mut shared, has_unrolled, has_writes) = Default::default();
@@ -145,7 +145,7 @@ pub(crate) fn plan(
         root,
         has_plan,
         shared: &mut shared,
-        frame,
+        assembly,
         probe,
         has_unrolled,
         has_writes,
@@ -241,8 +241,12 @@ impl<P: Probe> Planner<'_, P> {
             levels: &levels,
             sites: &sites,
         };
-        let plan =
-            emit::emit(scheduled, (self.source, self.root, self.has_plan), self.frame, self.probe)?;
+        let plan = emit::emit(
+            scheduled,
+            (self.source, self.root, self.has_plan),
+            self.assembly,
+            self.probe,
+        )?;
         if P::WATCHES {
             report::meetings(&draft.graph, self.probe);
             let given =

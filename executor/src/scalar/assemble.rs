@@ -10,10 +10,10 @@ use lockstep_syntax::Span;
 use rustc_hash::FxHashMap;
 
 use super::instructions::{Kind, handler_of};
-use super::machine::{Aux, Code, Instr};
-use super::word::Word;
+use super::machine::{Assembly, Aux, Code, Instr};
 use crate::frame::{Frame, Reg};
 use crate::operator::Compare;
+use crate::word::Word;
 
 /// The most instructions that run without a jump, and so without a look at the stack.
 const MOST_STRAIGHT: usize = 128;
@@ -98,23 +98,23 @@ pub(super) struct Assembler<'a> {
     pub drafts: Vec<Draft>,
     /// The drafts of each outermost loop. What they write is read only there, or kept live to the end.
     pub nests: Vec<Range<usize>>,
-    frame: &'a mut Frame,
+    assembly: &'a mut Assembly,
     constants: FxHashMap<u64, Reg>,
 }
 
 impl<'a> Assembler<'a> {
-    pub fn new(frame: &'a mut Frame) -> Self {
-        Self { drafts: Vec::new(), nests: Vec::new(), frame, constants: Default::default() }
+    pub fn new(assembly: &'a mut Assembly) -> Self {
+        Self { drafts: Vec::new(), nests: Vec::new(), assembly, constants: Default::default() }
     }
 
     pub fn fresh(&mut self, is_word: bool) -> Place {
-        Place { reg: self.frame.fresh(0), is_word }
+        Place { reg: self.assembly.frame.fresh(0), is_word }
     }
 
     pub fn constant(&mut self, x: f64, is_word: bool) -> Place {
         let bits = if is_word { Word::of(x).0 } else { x.to_bits() };
         Place {
-            reg: *self.constants.entry(bits).or_insert_with(|| self.frame.fresh(bits)),
+            reg: *self.constants.entry(bits).or_insert_with(|| self.assembly.frame.fresh(bits)),
             is_word,
         }
     }
@@ -136,7 +136,7 @@ impl<'a> Assembler<'a> {
             drafts = compacted(drafts, usize::MAX);
             shorten_jumps(&mut drafts);
         }
-        (encode(&compacted(drafts, MOST_STRAIGHT)), renamed)
+        (encode(&compacted(drafts, MOST_STRAIGHT), self.assembly), renamed)
     }
 }
 
@@ -308,7 +308,7 @@ fn shorten_jumps(drafts: &mut [Draft]) {
     }
 }
 
-fn encode(drafts: &[Draft]) -> Code {
+fn encode(drafts: &[Draft], assembly: &mut Assembly) -> Code {
     let is_label = labels(drafts);
     // The registers whose values are the latest float and the latest word.
     let mut latest = [None; 2];
@@ -330,11 +330,11 @@ fn encode(drafts: &[Draft]) -> Code {
     };
     let kinds: Vec<_> = drafts.iter().enumerate().map(&mut with_last).collect();
     let instrs = drafts.iter().enumerate().map(|(at, draft)| Instr {
-        handler: handler_of(&kinds[at..]),
+        handler: Some(handler_of(&kinds[at..])),
         to: draft.to.unwrap_or_default(),
         reads: draft.reads.map(Option::unwrap_or_default),
         aux: draft.aux,
-        target: draft.target.unwrap_or(at) as isize,
+        target: draft.target.unwrap_or(at) as isize - at as isize,
     });
-    Code::new(instrs.collect(), drafts.iter().map(|draft| draft.at).collect())
+    assembly.add(instrs.zip(drafts.iter().map(|draft| draft.at)))
 }

@@ -10,9 +10,9 @@ use rustc_hash::FxHashMap;
 use super::assemble::{Assembler, Draft, Place};
 use super::branches::{Branches, Edge};
 use super::instructions::Kind;
-use super::machine::{Aux, Code};
+use super::machine::{Assembly, Aux, Code};
 use super::types;
-use crate::frame::{Frame, Reg};
+use crate::frame::Reg;
 use crate::graph::{
     ALL, Bounds, Graph, LevelId, MaskId, Memory, NodeId, ONE, Op, PerNode, TOP, Whole, written,
 };
@@ -20,6 +20,7 @@ use crate::lists::Visit;
 use crate::names::{Layout, LoopId};
 use crate::operator::{Compare, Function, Logic};
 use crate::probe::{Bug, Decide, Guard, Path, Probe};
+use crate::store::WindowId;
 use crate::world::STREAM_LEN;
 
 /// What the plan of a loop needs of the code around it.
@@ -73,10 +74,10 @@ pub(crate) fn compile_routine(
     graph: &Graph,
     (levels, live): (&[Vec<NodeId>], &PerNode<bool>),
     wanted: &FxHashMap<LevelId, Wanted>,
-    (layout, frame): (&Layout, &mut Frame),
+    (layout, assembly): (&Layout, &mut Assembly),
     probe: &mut impl Probe,
 ) -> (Code, Vec<(LoopId, Entry)>) {
-    let mut compiler = Compiler::new(graph, (levels, live), wanted, (layout, frame), probe);
+    let mut compiler = Compiler::new(graph, (levels, live), wanted, (layout, assembly), probe);
     compiler.nodes(&levels[TOP.index()], ALL);
     compiler.out.land();
     let ((code, renamed), mut entries) = (compiler.out.code.finish(), compiler.entries);
@@ -92,11 +93,11 @@ pub(crate) fn compile_routine(
 pub(crate) fn compile_stage(
     graph: &Graph,
     (levels, live): (&[Vec<NodeId>], &PerNode<bool>),
-    (layout, frame): (&Layout, &mut Frame),
+    (layout, assembly): (&Layout, &mut Assembly),
     probe: &mut impl Probe,
 ) -> Code {
     let wanted = FxHashMap::default();
-    let mut compiler = Compiler::new(graph, (levels, live), &wanted, (layout, frame), probe);
+    let mut compiler = Compiler::new(graph, (levels, live), &wanted, (layout, assembly), probe);
     (compiler.is_stage, compiler.is_in_nest) = (true, true);
     let is_uniform = |id: &&NodeId| matches!(graph[**id].op, Op::Stream { is_uniform: true, .. });
     let (uniform, body): (Vec<_>, Vec<_>) = levels[TOP.index()].iter().partition(is_uniform);
@@ -114,7 +115,7 @@ impl<'a, P: Probe> Compiler<'a, P> {
         graph: &'a Graph,
         (levels, live): (&'a [Vec<NodeId>], &'a PerNode<bool>),
         wanted: &'a FxHashMap<LevelId, Wanted>,
-        (layout, frame): (&'a Layout, &'a mut Frame),
+        (layout, assembly): (&'a Layout, &'a mut Assembly),
         probe: &'a mut P,
     ) -> Self {
         let nodes = graph.in_order(live);
@@ -136,7 +137,7 @@ impl<'a, P: Probe> Compiler<'a, P> {
                 matches!(graph[id].op, Op::Compare { .. } | Op::Logic { .. }) && cost[id] < 4;
         }
         let (homes, out) =
-            (graph.per_node(Home::default()), Branches::new(Assembler::new(frame), ALL));
+            (graph.per_node(Home::default()), Branches::new(Assembler::new(assembly), ALL));
         let (open, exits, entries, is_in_nest, is_stage) = Default::default();
         Self {
             layout,
@@ -307,7 +308,7 @@ impl<'a, P: Probe> Compiler<'a, P> {
                 Op::Find { list, keys, .. } if group.len() > 1 => self.emit(
                     Kind::Locate,
                     &[keys],
-                    Aux(list.0, self.layout.window(list, None)),
+                    Aux(list.0, WindowId::of(self.layout, list, None).0),
                     graph[group[1]].at,
                 ),
                 Op::Loop { level, bounds } => deep(|| self.repeat(level, bounds)),
@@ -379,8 +380,9 @@ impl<'a, P: Probe> Compiler<'a, P> {
         let op = &graph[id].op;
         let typed = |is_word, float, word| if is_word { word } else { float };
         let field = op.column().map(|column| column.field());
-        let on_list =
-            op.list().map_or(Aux::default(), |list| Aux(list.0, self.layout.window(list, field)));
+        let on_list = op
+            .list()
+            .map_or(Aux::default(), |list| Aux(list.0, WindowId::of(self.layout, list, field).0));
         let (kind, aux) = match *op {
             Op::Arith { op, .. } => {
                 (Kind::of_arith(op, is_word).unwrap_or(Kind::Arith), Aux(op as u32, 0))

@@ -8,16 +8,16 @@ use std::hint::select_unpredictable;
 use lockstep_syntax::FaultKind;
 
 use super::machine::{
-    self, Any, Aux, Code, Flow, Handlers, Held, Instruction, Pause, Reads, Stop, Table, Then,
+    self, Any, Assembly, Aux, Flow, Held, Instruction, Interpreter, Reads, Stop, Then,
 };
-use super::word::Word;
-use crate::frame::Frame;
-use crate::lists::{List, MISSING, Visit};
+use crate::lists::{MISSING, Visit};
 use crate::names::ListId;
 use crate::number::{self, Range, is_bound, is_whole};
 use crate::operator::{Arith, Compare, Function, Logic};
 use crate::probe::{Bug, Probe};
-use crate::store::Window;
+use crate::store::WindowId;
+use crate::window::Window;
+use crate::word::Word;
 use crate::world::World;
 
 /// The first of its arguments: what a row may leave out, then the default.
@@ -170,68 +170,75 @@ instructions! {
     Fail() { fail(if aux.0 == 0 { FaultKind::Limit } else { FaultKind::NotFound }) }
 
     /// The row of a key, or one that is not live.
-    Find(key: Word) -> Word { On(Word::of_index(window(world, aux)?.row_of(key.raw())?)) } || {
+    Find(key: Word) -> Word { On(row_of(window(world, aux), key)?) } || {
         On(world.lists.find(ListId(aux.0), key.number(), true, &mut world.probe).map_or(Word::small(MISSING), Word::of_index))
     }
     /// The row of a key; `not_found` if there is none.
-    Locate(key: Word) -> Word { On(Word::of_index(window(world, aux)?.row_of(key.raw())?)) } || {
-        found(world.lists.find(ListId(aux.0), key.number(), false, &mut world.probe).map(Word::of_index))
+    Locate(key: Word) -> Word { On(row_of(window(world, aux), key)?) } || { found(locate(world, aux, key)) }
+    Present(row: Word) -> Word { On(Word::small(is_live(window(world, aux), row)?.into())) } || {
+        On(Word::small((is_live(opened(world, aux), row) == Some(true)).into()))
     }
-    Present(row: Word) -> Word { On(Word::small(list(world, aux)?.shape.rows().contains(&row.index()).into())) }
-    Need(row: Word) { found(list(world, aux)?.shape.rows().contains(&row.index()).then_some(())) }
-    Count() -> Word { On(Word::of_index(list(world, aux)?.count())) }
+    Need(row: Word) { On(is_live(window(world, aux), row)?.then_some(())?) } || {
+        found(is_live(opened(world, aux), row).and_then(|is_live| is_live.then_some(())))
+    }
+    Count() -> Word { On(Word::of_index(window(world, aux).count()?)) } || { found(opened(world, aux).count().map(Word::of_index)) }
     /// The row at a position; `not_found` if there is none.
-    RowAt(position: Word) -> Word { On(Word::of_index(window(world, aux)?.row_at(position.index())?)) } || {
+    RowAt(position: Word) -> Word {
+        let window = window(world, aux);
+        On(window.row(window.position(position.index())?))
+    } || {
         found(world.lists.row_at(ListId(aux.0), position.index(), &mut world.probe).map(Word::of_index))
     }
-    Position(row: Word) -> Word { On(Word::of_index(window(world, aux)?.position(row.index())?)) } || {
+    Position(row: Word) -> Word {
+        let window = window(world, aux);
+        On(Word::of_index(window.position(window.place_of_row(row))?))
+    } || {
         found(world.lists.position(ListId(aux.0), row.index(), &mut world.probe).map(Word::of_index))
     }
     Step(row: Word, places: Word) -> Word {
-        let row = row.with(places, i64::wrapping_add)?;
-        On(window(world, aux)?.position(row.index()).map(|_| row)?)
+        let (row, window) = (row.with(places, i64::wrapping_add)?, window(world, aux));
+        On(window.position(window.place_of_row(row)).map(|_| row)?)
     } || {
         let (id, lists, probe) = (ListId(aux.0), &mut world.lists, &mut world.probe);
         let last = lists[id].count() as f64 - 1.0;
         let position = lists.position(id, row.index(), probe).map(|at| (at as f64 + places.number()).clamp(0.0, last));
         found(position.and_then(|at| lists.row_at(id, at as usize, probe)).map(Word::of_index))
     }
-    KeysBelow(key: f64) -> Word { On(Word::of_index(world.lists[ListId(aux.0)].keys_below(key, &mut world.probe))) }
-    Settle() { On(list(world, aux)?.ordered_rows().map(drop)?) } || {
+    KeysBelow(key: f64) -> Word { On(Word::of_index(world.lists.keys_below(ListId(aux.0), key, &mut world.probe))) }
+    Settle() { On(world.lists[ListId(aux.0)].ordered_rows().map(drop)?) } || {
         let (rounds, list) = (world.rounds_begun(), &mut world.lists[ListId(aux.0)]);
         On(if aux.1 == 0 { list.settle(Visit::Part, &mut world.probe) } else { list.settle_for_walk(rounds, &mut world.probe) })
     }
 
-    Load(row: Word) -> f64 { On(float_at(window(world, aux)?, row.index())?) } || { found(load(world, aux, Some(row.index()))) }
-    LoadWord(row: Word) -> Word { On(word_at(window(world, aux)?, row.index())?) } || {
-        found(load(world, aux, Some(row.index())).map(Word::of))
-    }
+    Load(row: Word) -> f64 { On(load(window(world, aux), row, Window::float)?) } || { found(load(opened(world, aux), row, Window::float)) }
+    LoadWord(row: Word) -> Word { On(load(window(world, aux), row, Window::word)?) } || { found(load(opened(world, aux), row, Window::word)) }
     /// `Locate` and `Load` in one.
     Get(key: Word) -> f64 {
-        let window = window(world, aux)?;
-        On(float_at(window, window.row_of(key.raw())?)?)
+        let window = window(world, aux);
+        On(window.float(window.place_of_key(key)?)?)
     } || {
-        found(cell(world, aux, key))
+        found(locate(world, aux, key).and_then(|row| load(opened(world, aux), row, Window::float)))
     }
     GetWord(key: Word) -> Word {
-        let window = window(world, aux)?;
-        On(word_at(window, window.row_of(key.raw())?)?)
+        let window = window(world, aux);
+        On(window.word(window.place_of_key(key)?)?)
     } || {
-        found(cell(world, aux, key).map(Word::of))
+        found(locate(world, aux, key).and_then(|row| load(opened(world, aux), row, Window::word)))
     }
-    Store(row: Word, value: f64) { On(world.lists.window(aux.1)?.try_set(row.index(), value, &world.probe)?) } || {
+    Store(row: Word, value: f64) {
+        let window = world.lists.window(WindowId(aux.1));
+        On(window.set_float(window.place_of_row(row), value, &world.probe)?)
+    } || {
         store(world, aux, row, value)
     }
     StoreWord(row: Word, value: Word) {
-        On(world.lists.window(aux.1)?.try_set_int(row.index(), value.raw().try_into().ok()?, &world.probe)?)
+        let window = world.lists.window(WindowId(aux.1));
+        On(window.set_word(window.place_of_row(row), value, &world.probe)?)
     } || {
         store(world, aux, row, value.number())
     }
     /// Saves a cell under the running batch's savepoint.
-    Save(row: Word) { On(world.lists.window(aux.1)?.try_journal(row.index(), &world.probe)?) } || {
-        world.lists.open(ListId(aux.0));
-        found(world.lists.window(aux.1).and_then(|window| window.try_journal(row.index(), &world.probe)))
-    }
+    Save(row: Word) { On(world.lists.journal(world.lists.column_of(ListId(aux.0), WindowId(aux.1)), row.index(), &world.probe)) }
     /// Sets three fields of the next new item, from the one that `aux` gives on.
     Fields(a: f64, b: f64, c: f64) { On(world.fields.get_mut(aux.0 as usize..)?.first_chunk_mut().map(|fields| *fields = [a, b, c])?) }
     Insert() { world.insert(ListId(aux.0)).map_or_else(fail, On) }
@@ -285,9 +292,9 @@ use Flow::On;
 macro_rules! handlers_of {
     ([$($name:ident)*] [$($pairs:expr),*]) => {
         &[$(&[
-            machine::handler::<P, Self, Then<kinds::$name, 0, Any>>(),
-            machine::handler::<P, Self, Then<kinds::$name, 1, Any>>(),
-            machine::handler::<P, Self, Then<kinds::$name, 2, Any>>(),
+            machine::handler::<P, Then<kinds::$name, 0, Any>>(),
+            machine::handler::<P, Then<kinds::$name, 1, Any>>(),
+            machine::handler::<P, Then<kinds::$name, 2, Any>>(),
         ],)* $($pairs),*]
     };
 }
@@ -299,17 +306,17 @@ macro_rules! pairs {
     ($([$($name:ident $last:literal)+] => $then:tt)*) => {
         const PAIRS: &[((Kind, u8), &[(Kind, u8)])] = &[$($(((Kind::$name, $last), pairs!(@kinds $then)),)+)*];
 
-        impl<P: Probe> Handlers<P> for Set {
-            const TABLE: Table<P> = machine::table(handlers!([$($(pairs!(@handlers $name $last $then)),+),*]));
+        impl<P: Probe> Interpreter<P> {
+            pub(crate) fn new(assembly: &Assembly) -> Self {
+                Self::link(assembly, const { handlers!([$($(pairs!(@handlers $name $last $then)),+),*]) })
+            }
         }
     };
     (@kinds [$($name:ident $last:literal)+]) => { &[$((Kind::$name, $last)),+] };
     (@handlers $first:ident $own:literal [$($name:ident $last:literal)+]) => {
-        &[$(machine::handler::<P, Self, Then<kinds::$first, $own, Then<kinds::$name, $last, Any>>>()),+]
+        &[$(machine::handler::<P, Then<kinds::$first, $own, Then<kinds::$name, $last, Any>>>()),+]
     };
 }
-
-struct Set;
 
 pairs! {
     // A key or a row, and its use.
@@ -352,16 +359,6 @@ pub(super) fn handler_of(instrs: &[(Kind, u8)]) -> u16 {
         number += seconds.len();
     }
     3 * instrs[0].0 as u16 + u16::from(instrs[0].1)
-}
-
-/// Runs code from one of its instructions on, until it ends, faults or wants batches.
-pub(crate) fn run<P: Probe>(
-    code: &Code,
-    from: usize,
-    frame: &mut Frame,
-    world: &mut World<P>,
-) -> Pause {
-    machine::run::<P, Set>(code, from, frame, world)
 }
 
 impl Kind {
@@ -454,44 +451,45 @@ fn work<P, T>(world: &mut World<P>, Aux(rounds, _): Aux, then: Flow<T>) -> Flow<
 }
 
 #[inline(always)]
-fn list<P>(world: &World<P>, aux: Aux) -> Option<&List> {
-    world.lists.get(ListId(aux.0))
+fn window<P>(world: &mut World<P>, aux: Aux) -> &Window {
+    world.lists.window(WindowId(aux.1))
 }
 
 #[inline(always)]
-fn window<P>(world: &mut World<P>, aux: Aux) -> Option<&Window> {
-    world.lists.window(aux.1).map(|window| &*window)
+fn opened<P>(world: &mut World<P>, aux: Aux) -> &Window {
+    world.lists.open(ListId(aux.0), WindowId(aux.1))
 }
 
 #[inline(always)]
-fn float_at(window: &Window, row: usize) -> Option<f64> {
-    window.get(row, true, f64::from, |x| x)
+fn row_of(window: &Window, key: Word) -> Option<Word> {
+    Some(window.row(window.place_of_key(key)?))
 }
 
 #[inline(always)]
-fn word_at(window: &Window, row: usize) -> Option<Word> {
-    window.get(row, false, Word::small, Word::of)
+fn is_live(window: &Window, row: Word) -> Option<bool> {
+    Some(window.place_of_row(row) < window.count()?)
 }
 
 #[inline(always)]
-fn load<P>(world: &mut World<P>, aux: Aux, row: Option<usize>) -> Option<f64> {
-    world.lists.open(ListId(aux.0));
-    float_at(window(world, aux)?, row?)
+fn load<T>(window: &Window, row: Word, read: impl FnOnce(&Window, usize) -> T) -> T {
+    read(window, window.place_of_row(row))
 }
 
 #[inline(always)]
-fn cell<P: Probe>(world: &mut World<P>, aux: Aux, key: Word) -> Option<f64> {
-    let row = world.lists.find(ListId(aux.0), key.number(), false, &mut world.probe);
-    load(world, aux, row)
+fn locate<P: Probe>(world: &mut World<P>, aux: Aux, key: Word) -> Option<Word> {
+    world.lists.find(ListId(aux.0), key.number(), false, &mut world.probe).map(Word::of_index)
 }
 
 /// A serial stage may be given the row of a lane that the batch will not keep, and which is not there.
 #[inline(always)]
 fn store<P: Probe>(world: &mut World<P>, aux: Aux, row: Word, x: f64) -> Flow<()> {
-    let id = world.lists.column_of(aux.1);
-    world.lists.open(id.list());
-    found(world.lists.change(id.list(), |list| {
-        let column = &mut list.columns[id.field().index()];
-        (row.index() < column.cells.len()).then(|| column.set(row.index(), x, &mut world.probe))
-    }))
+    let id = world.lists.column_of(ListId(aux.0), WindowId(aux.1));
+    let column = &mut world.lists[id];
+    if row.index() >= column.cells.len() {
+        return fail(FaultKind::NotFound);
+    }
+    column.admit_with_slack(x, &mut world.probe);
+    column.set(row.index(), x, &mut world.probe);
+    opened(world, aux);
+    On(())
 }

@@ -1,21 +1,21 @@
 //! Runs scalar code. Each instruction is a function that ends by calling the next one's.
 //!
 //! An optimising compiler makes those calls jumps, so that an instruction costs one branch. Nothing
-//! rests on that: a jump looks at the stack, and returns to the loop in [`run`] if it has grown.
+//! rests on that: a jump looks at the stack, and returns to the loop in [`Interpreter::run`] if it has grown.
 //!
 //! Instructions and registers are read without a bounds check, which is a quarter of an
-//! instruction's time. [`Code::new`] checks every register and jump once, [`run`] checks the frame,
+//! instruction's time. Linking checks every register and jump once, each run checks the frame,
 //! and an [`Instruction`] sees only values, so no other module can break that.
 #![allow(unsafe_code)]
 
 use std::marker::PhantomData;
 
-use lockstep_syntax::{Fault, FaultKind, Span};
+use lockstep_syntax::{FaultKind, Span};
 
-use super::word::Word;
 use crate::frame::{Frame, Reg};
 use crate::names::LoopId;
 use crate::probe::Probe;
+use crate::word::Word;
 use crate::world::World;
 
 /// The bytes of stack that instructions may take between two jumps' looks at it.
@@ -23,10 +23,6 @@ const STACK: usize = 16 << 10;
 
 /// The most instructions that one handler runs.
 const LONGEST_RUN: usize = 2;
-
-/// The most handlers. The last is that of the instructions which [`Code::new`] puts at the end.
-const HANDLERS: usize = 384;
-const RETURN: u16 = HANDLERS as u16 - 1;
 
 /// How many copies there are of each handler. A jump is predicted far better if it always goes to
 /// one place, so the instructions of one kind take the copies in turn.
@@ -36,42 +32,108 @@ const COPIES: usize = 4;
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Aux(pub u32, pub u32);
 
+/// An instruction. Its handler is a number as it is loaded, and a function once it is linked.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Instr {
-    /// Its handler; in finished code, plus [`HANDLERS`] times the copy.
-    pub handler: u16,
+pub(super) struct Instr<H> {
+    pub handler: H,
     pub to: Reg,
     pub reads: [Reg; 3],
     pub aux: Aux,
-    /// The index of the instruction that it may jump to; in finished code, the bytes from it to that.
+    /// How far it may jump: in instructions, and once it is linked in bytes.
     pub target: isize,
 }
 
-#[derive(Debug)]
-pub(crate) struct Code {
-    instrs: Box<[Instr]>,
+/// Where some code begins, or goes on, among a program's instructions.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Code(usize);
+
+/// All of a program's scalar code, and its registers with their first values.
+#[derive(Debug, Default)]
+pub(crate) struct Assembly {
+    pub frame: Frame,
+    /// An instruction with no handler returns.
+    instrs: Vec<Instr<Option<u16>>>,
     /// Where each instruction's fault arises.
-    spans: Box<[Span]>,
-    /// How many registers its frame must have.
+    spans: Vec<Span>,
+}
+
+impl Assembly {
+    /// Adds some code, and a return after it.
+    pub(super) fn add(&mut self, code: impl Iterator<Item = (Instr<Option<u16>>, Span)>) -> Code {
+        let start = Code(self.instrs.len());
+        for (instr, at) in code.chain([Default::default()]) {
+            self.instrs.push(instr);
+            self.spans.push(at);
+        }
+        start
+    }
+
+    pub fn span(&self, Code(index): Code) -> Span {
+        self.spans[index]
+    }
+}
+
+/// An instance's registers, and its program's code linked to the handlers for its probe.
+pub(crate) struct Interpreter<P> {
+    pub frame: Frame,
+    instrs: Box<[Instr<Handler<P>>]>,
+    /// How many registers the code needs.
     registers: usize,
 }
 
-impl Code {
+impl<P: Probe> Interpreter<P> {
     /// # Panics
-    /// If a jump goes further than just past the instructions.
-    pub(super) fn new(mut instrs: Vec<Instr>, spans: Vec<Span>) -> Self {
-        let (end, mut uses) = (instrs.len() as isize, [0; HANDLERS]);
-        for (instr, index) in instrs.iter_mut().zip(0..) {
-            assert!((0..=end).contains(&instr.target));
-            let uses = &mut uses[usize::from(instr.handler)];
-            (instr.handler, *uses) =
-                (instr.handler + HANDLERS as u16 * *uses, (*uses + 1) % COPIES as u16);
-            instr.target = (instr.target - index) * size_of::<Instr>() as isize;
+    /// If a jump leaves the code.
+    pub(super) fn link(assembly: &Assembly, handlers: &[&[Handlers<P>]]) -> Self {
+        let mut handlers: Vec<_> = handlers.iter().copied().flatten().map(|all| (all, 0)).collect();
+        let (ends, mut registers) = ([Instr::default(); LONGEST_RUN], 0);
+        let instrs = assembly.instrs.iter().chain(&ends).zip(0..).map(|(instr, index)| {
+            let Instr { handler, to, reads, aux, target } = *instr;
+            assert!(
+                (0..=assembly.instrs.len() as isize).contains(&(index + target)) || target == 0
+            );
+            registers =
+                reads.iter().fold(registers.max(to.index()), |most, reg| most.max(reg.index()));
+            let handler = handler.map_or(Handler(|at, _, _| (at.0, Stop::Return)), |number| {
+                let (copies, uses) = &mut handlers[usize::from(number)];
+                *uses += 1;
+                Handler(copies[*uses % COPIES].0)
+            });
+            Instr {
+                handler,
+                to,
+                reads,
+                aux,
+                target: target * size_of::<Instr<Handler<P>>>() as isize,
+            }
+        });
+        let (instrs, frame) = (instrs.collect(), assembly.frame.clone());
+        Self { frame, instrs, registers: registers + 1 }
+    }
+
+    /// Runs code until it ends, faults or wants batches.
+    ///
+    /// # Panics
+    /// If it is another program's, or the frame has been replaced by a smaller one.
+    #[inline(always)]
+    pub fn run(&mut self, Code(mut index): Code, world: &mut World<P>) -> Pause {
+        let first = self.instrs.as_ptr();
+        let registers = self.frame.bits_mut()[..self.registers].as_mut_ptr();
+        world.stack_floor = stack_top().saturating_sub(STACK);
+        loop {
+            assert!(index < self.instrs.len());
+            let at = Cursor(first.wrapping_add(index), registers);
+            let (at, stop) = Any::run(at, world, Last(Word(0), 0.0));
+            index = (at.addr() - first.addr()) / size_of::<Instr<Handler<P>>>();
+            match stop {
+                Stop::Stack => {}
+                Stop::Return => return Pause::Done,
+                Stop::Batch => {
+                    return Pause::Batch(LoopId(self.instrs[index].aux.0), Code(index + 1));
+                }
+                Stop::Fault(kind) => return Pause::Fault(kind, Code(index)),
+            }
         }
-        instrs.extend([Instr { handler: RETURN, ..Instr::default() }; LONGEST_RUN]);
-        let registers = instrs.iter().flat_map(|instr| instr.reads.into_iter().chain([instr.to]));
-        let registers = registers.map(Reg::index).max().unwrap_or(0) + 1;
-        Self { instrs: instrs.into(), spans: spans.into(), registers }
     }
 }
 
@@ -118,7 +180,7 @@ pub(super) enum Flow<T> {
     Stop(Stop),
 }
 
-/// Why control has come back to [`run`].
+/// Why control has come back to [`Interpreter::run`].
 #[derive(Clone, Copy)]
 pub(super) enum Stop {
     Stack,
@@ -146,12 +208,19 @@ pub(super) trait Instruction {
 pub(super) type Reads<K> = (<K as Instruction>::A, <K as Instruction>::B, <K as Instruction>::C);
 
 /// An instruction of checked code, and the first of enough registers for that code.
-#[derive(Clone, Copy)]
-pub(super) struct Cursor(*const Instr, *mut u64);
+pub(super) struct Cursor<P>(*const Instr<Handler<P>>, *mut u64);
 
-impl Cursor {
+impl<P> Copy for Cursor<P> {}
+
+impl<P> Clone for Cursor<P> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<P> Cursor<P> {
     #[inline(always)]
-    fn instr(&self) -> &Instr {
+    fn instr(&self) -> &Instr<Handler<P>> {
         // SAFETY: a cursor starts in checked code and moves only by `next` and `jump`. Jumps stay
         // inside, and the code ends with more returns than one handler can run past.
         unsafe { &*self.0 }
@@ -184,60 +253,38 @@ impl Cursor {
     }
 }
 
-type Stopped = (*const Instr, Stop);
+type Stopped<P> = (*const Instr<Handler<P>>, Stop);
 
-pub(super) struct Handler<P>(fn(Cursor, &mut World<P>, Last) -> Stopped);
+pub(super) struct Handler<P>(fn(Cursor<P>, &mut World<P>, Last) -> Stopped<P>);
 
-/// The handlers that an instruction's number chooses among.
-pub(super) trait Handlers<P>: Sized {
-    /// Made by [`table`].
-    const TABLE: Table<P>;
-}
-
-pub(super) struct Table<P>([Handler<P>; HANDLERS * COPIES]);
-
-/// The table of some groups of handlers, which are numbered right through.
-pub(super) const fn table<P>(mut groups: &[&[[Handler<P>; COPIES]]]) -> Table<P> {
-    let (mut all, mut first) =
-        ([const { Handler(|at, _, _| (at.0, Stop::Return)) }; HANDLERS * COPIES], 0);
-    while let [group, rest @ ..] = groups {
-        assert!(first + group.len() <= RETURN as usize);
-        let mut at = 0;
-        while at < group.len() * COPIES {
-            all[first + at / COPIES + at % COPIES * HANDLERS] =
-                Handler(group[at / COPIES][at % COPIES].0);
-            at += 1;
-        }
-        (groups, first) = (rest, first + group.len());
-    }
-    Table(all)
-}
+/// The copies of one handler.
+pub(super) type Handlers<P> = [Handler<P>; COPIES];
 
 /// The copies of a handler. Under a probe, and in a debug build, they are all one, which builds sooner.
-pub(super) const fn handler<P: Probe, H: Handlers<P>, R: Run>() -> [Handler<P>; COPIES] {
+pub(super) const fn handler<P: Probe, R: Run>() -> Handlers<P> {
     assert!(R::LEN > 0 && R::LEN <= LONGEST_RUN);
     if size_of::<P>() > 0 || cfg!(debug_assertions) {
-        return [const { Handler(copy::<P, H, R, 0>) }; COPIES];
+        return [const { Handler(copy::<P, R, 0>) }; COPIES];
     }
     [
-        Handler(copy::<P, H, R, 0>),
-        Handler(copy::<P, H, R, 1>),
-        Handler(copy::<P, H, R, 2>),
-        Handler(copy::<P, H, R, 3>),
+        Handler(copy::<P, R, 0>),
+        Handler(copy::<P, R, 1>),
+        Handler(copy::<P, R, 2>),
+        Handler(copy::<P, R, 3>),
     ]
 }
 
-fn copy<P: Probe, H: Handlers<P>, R: Run, const COPY: u8>(
-    at: Cursor,
+fn copy<P: Probe, R: Run, const COPY: u8>(
+    at: Cursor<P>,
     world: &mut World<P>,
     last: Last,
-) -> Stopped {
+) -> Stopped<P> {
     // SAFETY: it is only a comment, which keeps the compiler from merging the copies.
     #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
     unsafe {
         std::arch::asm!("/* {} */", const COPY, options(nomem, nostack, preserves_flags))
     };
-    R::run::<P, H>(at, world, last)
+    R::run(at, world, last)
 }
 
 mod sealed {
@@ -247,7 +294,7 @@ mod sealed {
 /// Some instructions of known kinds, and all after them.
 pub(super) trait Run: sealed::Sealed {
     const LEN: usize;
-    fn run<P: Probe, H: Handlers<P>>(at: Cursor, world: &mut World<P>, last: Last) -> Stopped;
+    fn run<P: Probe>(at: Cursor<P>, world: &mut World<P>, last: Last) -> Stopped<P>;
 }
 
 /// An instruction of any kind.
@@ -263,10 +310,8 @@ impl Run for Any {
     const LEN: usize = 0;
 
     #[inline(always)]
-    fn run<P: Probe, H: Handlers<P>>(at: Cursor, world: &mut World<P>, last: Last) -> Stopped {
-        let table: &Table<P> = const { &H::TABLE };
-        // SAFETY: `Code::new` has made it less than the handlers times their copies.
-        unsafe { table.0.get_unchecked(usize::from(at.instr().handler)) }.0(at, world, last)
+    fn run<P: Probe>(at: Cursor<P>, world: &mut World<P>, last: Last) -> Stopped<P> {
+        at.instr().handler.0(at, world, last)
     }
 }
 
@@ -274,40 +319,40 @@ impl<K: Instruction, const LAST: u8, R: Run> Run for Then<K, LAST, R> {
     const LEN: usize = 1 + R::LEN;
 
     #[inline(always)]
-    fn run<P: Probe, H: Handlers<P>>(at: Cursor, world: &mut World<P>, last: Last) -> Stopped {
+    fn run<P: Probe>(at: Cursor<P>, world: &mut World<P>, last: Last) -> Stopped<P> {
         let a = if LAST == 1 { Held::of_last(last) } else { at.read(0) };
         let b = if LAST == 2 { Held::of_last(last) } else { at.read(1) };
         match K::short((a, b, at.read(2)), at.instr().aux, world) {
-            Some(flow) => follow::<P, H, R>(flow, at, world, last),
-            None => general::<P, H, K>(at, world, last),
+            Some(flow) => follow::<P, R>(flow, at, world, last),
+            None => general::<P, K>(at, world, last),
         }
     }
 }
 
 #[inline(never)]
-fn general<P: Probe, H: Handlers<P>, K: Instruction>(
-    at: Cursor,
+fn general<P: Probe, K: Instruction>(
+    at: Cursor<P>,
     world: &mut World<P>,
     last: Last,
-) -> Stopped {
+) -> Stopped<P> {
     let flow = K::general((at.read(0), at.read(1), at.read(2)), at.instr().aux, world);
-    follow::<P, H, Any>(flow, at, world, last)
+    follow::<P, Any>(flow, at, world, last)
 }
 
 #[inline(always)]
-fn follow<P: Probe, H: Handlers<P>, R: Run>(
+fn follow<P: Probe, R: Run>(
     flow: Flow<impl Held>,
-    at: Cursor,
+    at: Cursor<P>,
     world: &mut World<P>,
     last: Last,
-) -> Stopped {
+) -> Stopped<P> {
     #[cold]
     fn seldom() {}
     let (at, stop) = match flow {
-        Flow::On(result) => return R::run::<P, H>(at.next(), world, at.write(result, last)),
+        Flow::On(result) => return R::run(at.next(), world, at.write(result, last)),
         Flow::Jump(result) => match at.write(result, last) {
             last if stack_top() > world.stack_floor => {
-                return Any::run::<P, H>(at.jump(), world, last);
+                return Any::run(at.jump(), world, last);
             }
             _ => (at.jump(), Stop::Stack),
         },
@@ -339,35 +384,7 @@ fn stack_top() -> usize {
 /// Why code has stopped running.
 pub(crate) enum Pause {
     Done,
-    Fault(Fault),
+    Fault(FaultKind, Code),
     /// A loop's rounds are due to run in batches. The code goes on from the instruction given.
-    Batch(LoopId, usize),
-}
-
-/// Runs code from one of its instructions on.
-///
-/// # Panics
-/// If the code has no such instruction, or the frame lacks one of its registers.
-#[inline(always)]
-pub(super) fn run<P: Probe, H: Handlers<P>>(
-    code: &Code,
-    mut index: usize,
-    frame: &mut Frame,
-    world: &mut World<P>,
-) -> Pause {
-    let (first, registers) =
-        (code.instrs.as_ptr(), frame.bits_mut()[..code.registers].as_mut_ptr());
-    world.stack_floor = stack_top().saturating_sub(STACK);
-    loop {
-        assert!(index <= code.instrs.len() - LONGEST_RUN);
-        let at = Cursor(first.wrapping_add(index), registers);
-        let (at, stop) = Any::run::<P, H>(at, world, Last(Word(0), 0.0));
-        index = (at.addr() - first.addr()) / size_of::<Instr>();
-        match stop {
-            Stop::Stack => {}
-            Stop::Return => return Pause::Done,
-            Stop::Batch => return Pause::Batch(LoopId(code.instrs[index].aux.0), index + 1),
-            Stop::Fault(kind) => return Pause::Fault(Fault { kind, at: code.spans[index] }),
-        }
-    }
+    Batch(LoopId, Code),
 }

@@ -13,8 +13,6 @@ mod compile;
 mod instructions;
 mod machine;
 mod types;
-mod word;
 
 pub(crate) use compile::{Entry, Wanted, compile_routine, compile_stage};
-pub(crate) use instructions::run;
-pub(crate) use machine::{Code, Pause};
+pub(crate) use machine::{Assembly, Code, Interpreter, Pause};

@@ -5,24 +5,18 @@
 //! number in the bit patterns above those. One test of the top bits covers an operation's operands
 //! and its result together.
 
-use crate::number::truncated;
+use crate::number::{Range, max, min, truncated, whole};
 
 const BIAS: i64 = 1 << 32;
 const BITS: u32 = 53;
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Word(pub u64);
+pub(crate) struct Word(pub u64);
 
 impl Word {
     #[inline(always)]
     pub fn of(x: f64) -> Self {
-        Self::of_whole(x).unwrap_or_else(|| Self::of_other(x))
-    }
-
-    #[inline(always)]
-    fn of_whole(x: f64) -> Option<Self> {
-        let int = truncated(x);
-        Self::of_int(int).filter(|_| (int as f64).to_bits() == x.to_bits())
+        whole(x).and_then(Self::of_int).unwrap_or_else(|| Self::of_other(x))
     }
 
     /// A finite number's exponent is not all ones, so this has a bit set above an integer's.
@@ -33,8 +27,13 @@ impl Word {
 
     #[inline(always)]
     pub fn of_int(int: i64) -> Option<Self> {
-        let word = Self(int.wrapping_add(BIAS) as u64);
-        (word.0 >> BITS == 0).then_some(word)
+        Some(Self::unchecked(int)).filter(|word| word.0 >> BITS == 0)
+    }
+
+    /// An integer's word. If it is too large for one, this is the word of some number that is no integer.
+    #[inline(always)]
+    pub fn unchecked(int: i64) -> Self {
+        Self(int.wrapping_add(BIAS) as u64)
     }
 
     #[inline(always)]
@@ -63,6 +62,20 @@ impl Word {
     #[inline(always)]
     pub fn int(self) -> Option<i64> {
         (self.0 >> BITS == 0).then(|| self.raw())
+    }
+
+    /// How far it is above an integer. That is past any count unless it is a greater integer.
+    #[inline(always)]
+    pub fn distance_from(self, int: Self) -> usize {
+        usize::try_from(self.0.wrapping_sub(int.0)).unwrap_or(usize::MAX)
+    }
+
+    /// The least integer of a range that has zero in it, and how many it has.
+    #[inline(always)]
+    pub fn span_of(range: Range) -> (Self, u64) {
+        let least = truncated(max(range.lo, -BIAS as f64));
+        let most = truncated(min(range.hi, ((1 << BITS) - BIAS - 1) as f64));
+        (Self((least + BIAS) as u64), (most - least + 1).max(0) as u64)
     }
 
     /// Two integers, each plus the same amount, to compare or subtract.
