@@ -63,8 +63,8 @@ pub(crate) struct Pool {
     allocation: NonNull<u8>,
     /// Its first whole cache line.
     arena: NonNull<u8>,
-    pitch: usize,
-    count: u32,
+    pitch: Cell<usize>,
+    count: Cell<u32>,
 }
 
 impl Pool {
@@ -74,7 +74,7 @@ impl Pool {
         let allocation = allocation.unwrap_or_else(|| alloc::handle_alloc_error(ARENA));
         // SAFETY: it moves on by less than a line.
         let arena = unsafe { allocation.add(allocation.addr().get().wrapping_neg() % LINE) };
-        Self { allocation, arena, pitch: 0, count: 0 }
+        Self { allocation, arena, pitch: Cell::new(0), count: Cell::new(0) }
     }
 
     #[inline(always)]
@@ -93,14 +93,15 @@ impl Pool {
     /// # Panics
     /// If one is in use.
     #[inline(always)]
-    pub fn resize(&mut self, lanes: usize) {
+    pub fn resize(&self, lanes: usize) {
         assert!(self.is_idle());
         let (lanes, count) = if lanes > MAX_LANES / 2 {
             (MAX_LANES, MAX_BUFFERS / 2)
         } else {
             (MAX_LANES / 2, MAX_BUFFERS)
         };
-        (self.pitch, self.count) = (pitch(lanes), count as u32);
+        self.pitch.set(pitch(lanes));
+        self.count.set(count as u32);
     }
 
     /// The first free buffer, which is the likeliest to be in the cache. It holds what it last held.
@@ -117,13 +118,13 @@ impl Pool {
         };
         let (in_use, index) = (self.in_use(), self.in_use().get().trailing_ones());
         assert!(
-            index < self.count && len <= (self.pitch - LINE) / size_of::<T>(),
+            index < self.count.get() && len <= (self.pitch.get() - LINE) / size_of::<T>(),
             "the plan has counted its buffers"
         );
         in_use.set(in_use.get() | 1 << index);
         // SAFETY: `resize` has left room for `count` buffers, and nothing else owns this one.
         unsafe {
-            let header = self.arena.add(LINE + index as usize * self.pitch).cast();
+            let header = self.arena.add(LINE + index as usize * self.pitch.get()).cast();
             header.write(Header {
                 owners: Cell::new(1),
                 len,
@@ -240,7 +241,7 @@ mod tests {
 
     #[test]
     fn a_buffer_is_free_once_its_last_owner_is_gone() {
-        let mut pool = Pool::new();
+        let pool = Pool::new();
         pool.resize(MAX_LANES);
         let mut first = pool.fresh::<i32>(3);
         first.copy_from_slice(&[1, 2, 3]);

@@ -170,28 +170,19 @@ impl<'a, P: Probe> Instance<'a, P> {
         }
     }
 
-    fn run(&mut self, mut code: Code) -> Result<(), Fault> {
+    fn run(&mut self, code: Code) -> Result<(), Fault> {
         let world = &mut self.world;
         world.deadline = world.clock().wrapping_add(world.work_limit);
         (world.work_left, self.batches.counts) = (world.work_limit, (0, 0));
-        let outcome = loop {
-            match self.scalar.run(code, world) {
-                Pause::Done => break Ok(()),
-                Pause::Fault(kind, at) => {
-                    break Err(Fault { kind, at: self.loaded.tables.assembly.span(at) });
-                }
-                Pause::Batch(the_loop, next) => {
-                    self.batches.run(the_loop, &mut self.scalar, world);
-                    code = next;
-                }
-            }
-        };
+        let pause = self.scalar.run(code, world);
+        let pause = self.batches.run(pause, &mut self.scalar, world);
         world.earlier_rounds = world.rounds_begun();
         // The next event has other data. After one this long, a wasted batch would be a small cost.
         if world.work() >= MAX_LANES as u64 {
             world.deadline = world.deadline.wrapping_add(LONG_AGO);
         }
-        outcome
+        let Pause::Fault(kind, at) = pause else { return Ok(()) };
+        Err(Fault { kind, at: self.loaded.tables.assembly.span(at) })
     }
 
     /// A state's value, or a copy of its items in order.

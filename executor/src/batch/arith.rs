@@ -135,6 +135,14 @@ pub(super) fn without_lanes<P: Probe>(
     op: Arith,
     [a, b]: [&Value; 2],
 ) -> Option<Value> {
+    // Most of it moves an index. The top of a range that says nothing is infinite.
+    if matches!(op, Arith::Add | Arith::Subtract)
+        && b.is_uniform()
+        && let Some(moved) = a.moved(op.apply(-0.0, b.range.hi), Range::is_well_within_exact)
+        && lanes.takes(Path::Line, [])
+    {
+        return Some(moved);
+    }
     let (x, y) = (a.as_line()?, b.as_line()?);
     if x.1 != 0 || y.1 != 0 {
         return on_lines(lanes, op, [a, b], [x, y]);
@@ -150,12 +158,9 @@ fn on_lines<P: Probe>(
     [a, b]: [&Value; 2],
     [x, y]: [(f64, i32); 2],
 ) -> Option<Value> {
-    // The top of a range that says nothing is infinite.
     let ((by, line), (base, stride)) = if x.1 == 0 { ((a.range, b), y) } else { ((b.range, a), x) };
     let (has_uniform, last) = (x.1 == 0 || y.1 == 0, lanes.space.last_place);
     let result = match op {
-        Arith::Add if has_uniform => line.moved(by.hi, Range::is_well_within_exact),
-        Arith::Subtract if y.1 == 0 => line.moved(-by.hi, Range::is_well_within_exact),
         _ if !by.is_exact() => None,
         Arith::Add | Arith::Subtract => {
             Value::line(op.apply(x.0, y.0), op.apply(x.1.into(), y.1.into()), last)

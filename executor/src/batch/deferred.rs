@@ -4,7 +4,7 @@
 use super::fold::total::Total;
 use super::fold::{Ready, Steps};
 use super::lanes::Lanes;
-use super::stop::{Cause, Ran, Stop};
+use super::stop::{Ran, Stop};
 use super::value::Value;
 use crate::graph::Shared;
 use crate::names::ListId;
@@ -130,7 +130,7 @@ impl Deferred {
             let total = &mut totals[var.index()].value;
             *total = combine.apply(*total, operand);
             if !total.is_finite() {
-                return Err(Stop::before(round.into(), Cause::Round));
+                return Err(Stop::Round(round));
             }
         }
         Ok(())

@@ -7,7 +7,7 @@
 use super::lanes::Lanes;
 use super::log::Log;
 use super::rows::load_one;
-use super::stop::{Cause, Ran, Stop};
+use super::stop::{Ran, Stop};
 use super::value::Value;
 use crate::names::ColumnId;
 use crate::number::low_int;
@@ -286,7 +286,7 @@ impl Dependences {
                 earlier
                     .is_apart_from(own, rounds)
                     .then_some(None)
-                    .ok_or(Stop::NeedsLog(site.group))?
+                    .ok_or(Stop::NeedsLog(site.group.into()))?
             } else if site.is_looped || first.is_looped {
                 earlier
                     .least_distance(own, rounds)
@@ -309,7 +309,7 @@ impl Dependences {
             return Ok(());
         }
         lanes.mark(if site.is_looped { Mark::DependInInnerLoop } else { Mark::DependOnLine });
-        Err(Stop::before(limit as usize, Cause::Dependence))
+        Err(Stop::Dependence(limit as u16))
     }
 
     /// Whether an access that would meet one to a fixed cell, in one lane, does no harm there: the

@@ -3,7 +3,7 @@
 
 use std::ops::Deref;
 
-use super::stop::{Cause, Ran, Stop};
+use super::stop::{Ran, Stop};
 use super::value::{Form, Lane, Live, Value};
 use crate::buffers::{Fresh, Held, Pool};
 use crate::kernels::{self, Cpu, Floats, Ints, Operand, Passes, Rows, SLACK, Stride};
@@ -94,7 +94,7 @@ impl Space {
     /// The stop for a lane whose round faults, and must run by itself.
     #[cold]
     pub fn fault_in(&self, lane: usize) -> Stop {
-        Stop::before(self.round(lane), Cause::Round)
+        Stop::Round(self.round(lane) as u16)
     }
 }
 
@@ -112,7 +112,12 @@ pub(super) struct Lanes<'a, P> {
     pub has_runaways: bool,
 }
 
-impl<P: Probe> Lanes<'_, P> {
+impl<'a, P: Probe> Lanes<'a, P> {
+    pub fn new(world: &'a mut World<P>, pool: &'a Pool, cpu: Cpu) -> Self {
+        let (space, passes) = (Space::new(0, false), cpu.passes());
+        Self { world, pool, space, cpu, passes, most: 0, has_clashes: false, has_runaways: false }
+    }
+
     #[inline(always)]
     pub fn mark(&mut self, mark: Mark) {
         self.world.probe.mark(mark);

@@ -34,6 +34,23 @@ pub(super) struct Scratch {
     pub deferred: Deferred,
     pub pass: PassInfo,
     pub nest: Nest,
+    /// The serial of the plan whose constants are in the slots, and how many of its slots may own buffers.
+    pub last_plan: (u64, usize),
+}
+
+impl Scratch {
+    pub fn new() -> Self {
+        let (totals, deferred, pass, nest, last_plan) = Default::default();
+        Self {
+            slots: Slots::new(),
+            totals,
+            dependences: Dependences::new(),
+            deferred,
+            pass,
+            nest,
+            last_plan,
+        }
+    }
 }
 
 pub(super) struct Machine<'a, P> {
@@ -88,7 +105,7 @@ impl<P: Probe> Machine<'_, P> {
     /// Runs an instruction again with fewer lanes, if the batch can be cut where it stands.
     #[cold]
     fn go_on_after(&mut self, instr: &Instr, stop: Stop) -> Ran {
-        let Stop::Cut(cut) = stop else { return Err(stop) };
+        let cut = stop.cut().ok_or(stop)?;
         let rounds = usize::from(cut.round);
         let can_shrink = (self.least..self.lanes.count()).contains(&rounds)
             && self.lanes.space.is_plain()
@@ -213,7 +230,7 @@ impl<P: Probe> Machine<'_, P> {
                 let trails = behind.is_some_and(|(base, stride)| {
                     ahead == Some((base + f64::from(rounds) * f64::from(stride), stride))
                 });
-                return trails.then_some(()).ok_or(Stop::before(0, super::stop::Cause::Dependence));
+                return trails.then_some(()).ok_or(Stop::Dependence(0));
             }
             Op::Earlier { rounds, line } => Value::uniform(
                 slots[line]

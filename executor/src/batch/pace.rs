@@ -105,7 +105,7 @@ impl Pace {
     }
 
     /// Has a group of sites logged, each time for longer.
-    pub fn log(&mut self, group: u8) {
+    pub fn log(&mut self, group: u16) {
         if self.logged == 0 {
             self.logs_for = [self.logs_for[1].saturating_mul(4).clamp(4, 4096); 2];
         }

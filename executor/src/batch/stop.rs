@@ -20,16 +20,20 @@ pub(super) struct Cut {
     pub cause: Cause,
 }
 
+/// Its variants all have one field of two bytes or none, so that a result comes back in registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Stop {
-    /// If the batch has had no effect yet, it may run the instruction again with fewer lanes.
-    Cut(Cut),
+    /// A [`Cut`] before a round, for each [`Cause`]. If the batch has had no effect yet, it may run the
+    /// instruction again with fewer lanes.
+    Round(u16),
+    Dependence(u16),
+    Collision(u16),
     /// It has no room to note all that it must, and starts again with half its lanes.
     Full,
     /// Its rounds must run one by one, or an inner loop does better with the lanes.
     Failed,
     /// The accesses of this group must be compared row by row.
-    NeedsLog(u8),
+    NeedsLog(u16),
     /// It is mirrored, and a store is not on a line.
     NeedsUnmirrored,
     /// A reduction in an inner loop needs its steps in round order.
@@ -37,8 +41,17 @@ pub(super) enum Stop {
 }
 
 impl Stop {
-    pub fn before(round: usize, cause: Cause) -> Self {
-        Self::Cut(Cut { round: round as u16, cause })
+    pub fn cut(self) -> Option<Cut> {
+        match self {
+            Self::Round(round) => Some(Cut { round, cause: Cause::Round }),
+            Self::Dependence(round) => Some(Cut { round, cause: Cause::Dependence }),
+            Self::Collision(round) => Some(Cut { round, cause: Cause::Collision }),
+            Self::Full
+            | Self::Failed
+            | Self::NeedsLog(_)
+            | Self::NeedsUnmirrored
+            | Self::NeedsOrder => None,
+        }
     }
 }
 

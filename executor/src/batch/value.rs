@@ -163,12 +163,11 @@ impl Value {
     /// A line or a uniform value with an exact number added, if that keeps it within a range of exact numbers.
     #[inline(always)]
     pub fn moved(&self, by: f64, within: impl FnOnce(Range) -> bool) -> Option<Self> {
-        let (range, (base, stride)) =
-            (Range { lo: self.range.lo + by, hi: self.range.hi + by }, self.as_line()?);
-        let form = if stride == 0 {
-            Form::Uniform(base + by)
-        } else {
-            Form::Line { stride, base: base + by }
+        let range = Range { lo: self.range.lo + by, hi: self.range.hi + by };
+        let form = match self.form {
+            Form::Uniform(x) => Form::Uniform(x + by),
+            Form::Line { stride, base } => Form::Line { stride, base: base + by },
+            Form::Cells { .. } | Form::Ints { .. } | Form::Floats(_) => return None,
         };
         within(range).then_some(Self { form, range })
     }

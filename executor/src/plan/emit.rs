@@ -245,7 +245,15 @@ impl Emitter<'_> {
         let (mask, inside) = (item.mask.unwrap_or(ONE), &items[index..item.end.max(index + 1)]);
         let (id, nodes) =
             (item.node.unwrap_or(mask), || inside.iter().filter_map(|item| item.node));
-        let op = item.node.map_or(Op::Region {}, |id| graph[id].op.map(|operand| slots[operand]));
+        let op = match item.node.map(|id| &graph[id].op) {
+            // A batch looks for a uniform term in second place.
+            Some(&Op::Arith { op: op @ Arith::Add, a, b })
+                if self.plan.kinds[a] == Kind::Uniform =>
+            {
+                Op::Arith { op, a: slots[b], b: slots[a] }
+            }
+            op => op.map_or(Op::Region {}, |op| op.map(|operand| slots[operand])),
+        };
         let changes = |id: NodeId| {
             graph[id].op.changed_list().is_some() || matches!(graph[id].op, Op::Serial { .. })
         };

@@ -41,6 +41,17 @@ impl Place {
         int.map(|int| int as f64).ok_or_else(|| self.get(frame))
     }
 
+    /// A counter or a bound, which is an integer word wherever code pauses for batches.
+    #[inline(always)]
+    pub fn int(self, frame: &Frame) -> i64 {
+        Word(frame.bits(self.reg)).raw()
+    }
+
+    #[inline(always)]
+    pub fn set_int(self, frame: &mut Frame, int: i64) {
+        frame.bits_mut()[self.reg.index()] = Word::unchecked(int).0;
+    }
+
     #[inline(always)]
     pub fn set(self, frame: &mut Frame, x: f64) {
         frame.bits_mut()[self.reg.index()] = if self.is_word { Word::of(x).0 } else { x.to_bits() };
