@@ -1,6 +1,7 @@
 //! `lockstep selftest`: measures that random cases alone still find each planted bug.
 //!
-//! A bug counts as found only if its minimised case fails with the bug and passes without it.
+//! A bug counts as found only if its minimised case fails with the bug and passes without it. A case
+//! that fails without it shows a real bug, and is reported and saved like any finding.
 
 use std::ops::ControlFlow;
 use std::time::Instant;
@@ -9,16 +10,17 @@ use lockstep_executor::{Bug, Path};
 use serde::Serialize;
 use serde_json::json;
 
-use super::args::SelftestArgs;
-use super::{Status, say};
+use super::args::{FINDINGS, SelftestArgs};
+use super::{Status, say, tell};
 use crate::campaign::{Campaign, Shard};
 use crate::case::Tuning;
-use crate::engine::{Job, Launcher, Tested};
+use crate::corpus::Entry;
+use crate::engine::{Job, Launcher, Subject, Tested, confirm};
 use crate::error::Result;
 use crate::generate::Seed;
 use crate::interrupt::{self, Again};
 use crate::oracle::Depth;
-use crate::report::Reporter;
+use crate::report::{Detail, Report, Reporter};
 
 /// One bug, sought from one seed.
 #[derive(Default, Serialize)]
@@ -27,6 +29,8 @@ struct Row {
     seed: String,
     /// Why the row is a failure.
     problem: Option<String>,
+    /// Where the case is saved, if it fails without the bug too.
+    real_bug: Option<String>,
     cases: u64,
     seconds_to_find: f64,
     signature: String,
@@ -147,10 +151,9 @@ fn seek(args: &SelftestArgs, bug: Bug, seed: &Seed) -> Result<Row> {
     };
     let report = reporter.investigate(&entry, finding)?;
     row.seconds_to_report = start.elapsed().as_secs_f64();
-    let mut healthy = planted(None)?.launch();
-    let without = healthy.examine(&Job::of_text(report.case.text.clone(), Depth::Own))?.finding;
-    row.problem = without
-        .map(|finding| format!("{} fails without the bug too: {}", entry.name, finding.signature));
+    let out = args.out.as_deref().unwrap_or(FINDINGS.as_ref());
+    let healthy = Reporter { launcher: &planted(None)?, out: Some(out), ..reporter };
+    let real = real_bug(&healthy, &entry, &report.case.text)?;
     match report.shrinkage {
         Some(shrunk) => {
             (row.tokens_before, row.tokens_after, row.candidates) =
@@ -158,10 +161,56 @@ fn seek(args: &SelftestArgs, bug: Bug, seed: &Seed) -> Result<Row> {
         }
         None => row.problem = Some(format!("{} was not minimised", entry.name)),
     }
+    if let Some(real) = real {
+        tell(real.render(Detail::Batch) + "\n");
+        let title = real.finding.title();
+        row.problem = Some(format!("{} fails without the bug too: {title}", entry.name));
+        row.real_bug = real.file.map(|file| file.display().to_string());
+    }
     Ok(Row {
         signature: report.finding.title(),
         needs: report.finding.needs,
         case: report.case.text,
         ..row
     })
+}
+
+/// Reports `minimised`, which came from `entry`, if it fails on `healthy`'s executor too.
+fn real_bug(healthy: &Reporter, entry: &Entry, minimised: &str) -> Result<Option<Report>> {
+    let (mut examiner, job) =
+        (healthy.launcher.launch(), Job::of_text(minimised.into(), Depth::Own));
+    let first = examiner.examine(&job)?;
+    let finding = confirm(&mut *examiner, &job, first)?.finding;
+    let entry = Entry { subject: Subject::Text(minimised.into()), ..entry.clone() };
+    finding.map(|finding| healthy.investigate(&entry, finding)).transpose()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::generate::Recipe;
+
+    #[test]
+    fn a_case_that_fails_without_the_bug_is_saved() {
+        let text = "state s = 0; input go = message; on go { for i in 0 .. 99 { s = s + i / 49 } }
+                    #> send go";
+        let (entry, out) = (
+            Entry::generated(Seed::from(1).case(0), Recipe::default()),
+            tempfile::tempdir().unwrap(),
+        );
+        let met = |real: Option<Bug>| {
+            let healthy = Reporter {
+                launcher: &Launcher::of(Tested::planted(real)),
+                out: Some(out.path()),
+                program: "lockstep",
+                time: None,
+                progress: &|_| (),
+            };
+            real_bug(&healthy, &entry, text).unwrap()
+        };
+        assert!(met(None).is_none());
+        let report = met(Some(Bug::DivisorIsPowerOfTwo)).unwrap();
+        assert!(report.shrinkage.is_some());
+        assert_eq!(std::fs::read_to_string(report.file.unwrap()).unwrap(), report.case.text);
+    }
 }

@@ -43,11 +43,14 @@ enum Ignored {
     Work,
 }
 
+/// Where findings are saved, unless `--out` says otherwise.
+pub const FINDINGS: &str = "findings";
+
 #[derive(Args)]
 #[command(next_help_heading = "Results")]
 pub struct SavingArgs {
     /// Where findings are saved
-    #[arg(long, value_name = "DIR", default_value = "findings")]
+    #[arg(long, value_name = "DIR", default_value = FINDINGS)]
     pub out: PathBuf,
     /// Minimise each finding for at most this long, and keep the smallest case so far
     #[arg(long, value_name = "DURATION", value_parser = parse_duration, alias = "minimise-time")]

@@ -9,7 +9,7 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use lockstep_executor::{Bug, Path};
 
-pub use self::groups::{EngineArgs, RecipeArgs, ResultArgs, lacks};
+pub use self::groups::{EngineArgs, FINDINGS, RecipeArgs, ResultArgs, lacks};
 use self::groups::{Jobs, SavingArgs, SettingsArgs};
 use self::values::{parse_bug, parse_duration, parse_path};
 use crate::campaign::{Shard, Target};
@@ -288,7 +288,7 @@ pub struct SelftestArgs {
     /// How long one run may take before it is a hang
     #[arg(long, value_name = "DURATION", value_parser = parse_duration, default_value = "2s")]
     pub timeout: Duration,
-    /// Save the minimised cases here
+    /// Save the minimised cases here; without it only a real bug is saved, under `findings`
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
     /// Print one JSON object
