@@ -36,6 +36,8 @@ pub struct Entry {
     pub kind: Kind,
     /// What to examine.
     pub subject: Subject,
+    /// What was passed over in reading it.
+    pub warning: Option<String>,
 }
 
 /// What an [`Entry`] came from.
@@ -53,7 +55,7 @@ impl Entry {
     /// The case that an id names.
     pub fn generated(id: CaseId, recipe: Recipe) -> Self {
         let name = id.stamped(&recipe.draft(&id).case).to_string();
-        Self { name, kind: Kind::Generated, subject: Subject::Generated(id, recipe) }
+        Self { name, kind: Kind::Generated, subject: Subject::Generated(id, recipe), warning: None }
     }
 
     /// The same, unless the id was reported for another case.
@@ -68,6 +70,7 @@ impl Entry {
             name: name.to_owned(),
             kind: Kind::File,
             subject: Subject::Text(text.to_owned()),
+            warning: None,
         };
         FIXED_SOURCES.into_iter().map(entry)
     }
@@ -96,12 +99,14 @@ impl Entry {
                 has_artifact_name(path) || target != Some(Target::Source) && !is_case_text(&bytes)
             }
         };
-        let (kind, subject) = if is_input {
-            (Kind::Artifact, Subject::Artifact(Artifact { target, bytes }))
-        } else {
-            (Kind::File, Subject::Text(CaseFile::parse(Source::of_file(path, bytes)?)?.source.text))
-        };
-        Ok(Self { name: path.display().to_string(), kind, subject })
+        let name = path.display().to_string();
+        if is_input {
+            let subject = Subject::Artifact(Artifact { target, bytes });
+            return Ok(Self { name, kind: Kind::Artifact, subject, warning: None });
+        }
+        let file = CaseFile::parse(Source::of_file(path, bytes)?)?;
+        let warning = file.warning();
+        Ok(Self { name, kind: Kind::File, subject: Subject::Text(file.source.text), warning })
     }
 
     /// The file at `path`, or the case files and artifacts anywhere in that folder, by name.

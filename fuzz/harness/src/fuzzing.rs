@@ -72,6 +72,7 @@ pub fn fuzz(engine: &'static dyn Engine, bytes: &[u8]) {
 /// Prints and saves the minimised case, which `program` can run again, and fails.
 fn report(launcher: &Launcher, program: &str, case: &Case, finding: Finding) -> ! {
     let entry = Entry {
+        warning: None,
         name: INPUT.to_owned(),
         kind: Kind::Artifact,
         subject: Subject::Text(case.to_string()),

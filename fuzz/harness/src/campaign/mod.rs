@@ -119,11 +119,13 @@ impl Origin<'_> {
                 name: format!("{} (mutant {id})", parent.name),
                 kind: Kind::Generated,
                 subject: self.subject(),
+                warning: None,
             },
             Self::Aimed(id, aim, _) => Entry {
                 name: format!("{} (aimed {id})", aim.target.name()),
                 kind: Kind::Generated,
                 subject: self.subject(),
+                warning: None,
             },
         }
     }

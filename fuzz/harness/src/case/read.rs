@@ -23,6 +23,8 @@ pub struct CaseFile {
     pub expects: Vec<Expect>,
     /// The limits for any further event.
     limits: Limits,
+    /// The switches in its settings that name nothing in this executor.
+    unknown: Vec<String>,
 }
 
 /// The inputs, states and views by name, so that a long file reads in linear time.
@@ -36,7 +38,7 @@ enum Directive {
     WorkLimit(u64),
     MemoryLimit(u64),
     Expect(Claim),
-    Settings(Box<Tuning>),
+    Settings(Box<Tuning>, Vec<String>),
 }
 
 /// A file's bytes, if there are no more than a source may have.
@@ -90,7 +92,7 @@ impl CaseFile {
     pub fn parse(source: Source) -> Result<Self> {
         let program = parse_program(&source)?;
         let names = Names::of(&program);
-        let (mut events, mut expects) = (Vec::new(), Vec::new());
+        let (mut events, mut expects, mut unknown) = (Vec::new(), Vec::new(), Vec::new());
         let (mut limits, mut tuning) = (Limits::default(), Tuning::default());
         for (at, text) in directives(&source.text) {
             let complain = |complaint| complain(&source, at, complaint);
@@ -98,21 +100,38 @@ impl CaseFile {
                 Directive::Send(message) => events.push(Event { limits, message }),
                 Directive::WorkLimit(work) => limits.work = work,
                 Directive::MemoryLimit(memory) => limits.memory = memory,
-                Directive::Settings(settings) => tuning = settings.or(tuning),
+                Directive::Settings(settings, passed_over) => {
+                    tuning = settings.or(tuning);
+                    unknown.extend(passed_over);
+                }
                 Directive::Expect(Claim::Fault(_) | Claim::Work(_)) if events.is_empty() => {
                     return Err(source.error(at, "no event has been sent yet"));
                 }
                 Directive::Expect(claim) => expects.push(Expect { after: events.len(), claim, at }),
             }
         }
-        Ok(Self { source, case: Case { program, events, tuning }, expects, limits })
+        Ok(Self { source, case: Case { program, events, tuning }, expects, limits, unknown })
     }
 
     /// Checks a built tree and gives it spans. The source holds the program without the directives.
     pub fn of_case(name: String, case: Case) -> Result<Self> {
         let source = Source { name, text: lockstep_syntax::print(&case.program) };
         let case = Case { program: parse_program(&source)?, ..case };
-        Ok(Self { source, case, expects: Vec::new(), limits: Limits::default() })
+        Ok(Self {
+            source,
+            case,
+            expects: Vec::new(),
+            limits: Limits::default(),
+            unknown: Vec::new(),
+        })
+    }
+
+    /// Says which of its settings were passed over, if any were.
+    pub fn warning(&self) -> Option<String> {
+        let why = "the executor has no such path, guard or threshold";
+        (!self.unknown.is_empty()).then(|| {
+            format!("{}: passed over `{}`: {why}", self.source.name, self.unknown.join("`, `"))
+        })
     }
 
     /// Adds an event, given as the `INPUT JSON` of a `send`.
@@ -190,7 +209,8 @@ fn directive<'a>(
         },
         ("expect", rest) => claim(program, names, rest).map(Directive::Expect),
         ("settings", rest) => {
-            rest.parse().map(Box::new).map(Directive::Settings).map_err(|cause| (rest, cause))
+            let (tuning, unknown) = Tuning::read(rest).map_err(|cause| (rest, cause))?;
+            Ok(Directive::Settings(Box::new(tuning), unknown))
         }
         (other, _) => {
             let known = "`send`, `limit`, `expect` or `settings`";

@@ -5,8 +5,6 @@ use std::fmt::{self, Display};
 
 use lockstep_executor::{Guard, Path, Paths, Threshold};
 
-use super::by_name;
-
 /// How a watched executor differs from the build that ships. By default it does not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Switches {
@@ -89,24 +87,44 @@ impl Switches {
     }
 
     /// The switches of one `NAME=VALUE` in a `#> settings` line, if it is about them.
-    pub(super) fn read(name: &str, value: &str) -> Option<Result<Self, String>> {
-        let each =
-            |read: &dyn Fn(&str) -> Result<Switch, String>| value.split(',').map(read).collect();
-        Some(match name {
-            "off" => each(&|name| by_name("a path", &Path::ALL, Path::name, name).map(Switch::Off)),
-            "overrule" => each(&|name| {
-                let known: Vec<_> = savings().collect();
-                by_name("a guard that saves time", &known, Guard::name, name).map(Switch::Overruled)
-            }),
-            _ if name.contains('.') => each(&|value| read_threshold(name, value)),
+    ///
+    /// A saved case outlives the executor's names, so those that it lacks are only added to `unknown`.
+    pub(super) fn read(
+        name: &str,
+        value: &str,
+        unknown: &mut Vec<String>,
+    ) -> Option<Result<Self, String>> {
+        let read: &dyn Fn(&str) -> Option<Result<Switch, String>> = match name {
+            "off" => &|name| Some(Ok(Switch::Off(named(&Path::ALL, Path::name, name)?))),
+            "overrule" => &|name| named(&Guard::ALL, Guard::name, name).map(overruled),
+            _ if name.contains('.') => {
+                &|value| Some(with_value(named(&Threshold::ALL, Threshold::name, name)?, value))
+            }
             _ => return None,
-        })
+        };
+        let switches = value.split(',').filter_map(|part| {
+            if part.is_empty() {
+                return Some(Err(format!("something is missing in `{name}={value}`")));
+            }
+            let switch = read(part);
+            unknown.extend(switch.is_none().then(|| format!("{name}={part}")));
+            switch
+        });
+        Some(switches.collect())
     }
 }
 
-fn read_threshold(name: &str, text: &str) -> Result<Switch, String> {
-    let threshold = by_name("a threshold", &Threshold::ALL, Threshold::name, name)?;
-    let allowed = threshold.allowed();
+fn named<T: Copy>(all: &[T], name: fn(T) -> &'static str, text: &str) -> Option<T> {
+    all.iter().copied().find(|&one| name(one) == text)
+}
+
+fn overruled(guard: Guard) -> Result<Switch, String> {
+    let saving = savings().find(|&saving| saving == guard).map(Switch::Overruled);
+    saving.ok_or_else(|| format!("`{}` is not a guard that saves time", guard.name()))
+}
+
+fn with_value(threshold: Threshold, text: &str) -> Result<Switch, String> {
+    let (name, allowed) = (threshold.name(), threshold.allowed());
     let value = text.parse().ok().filter(|value| allowed.contains(value));
     value.map(|value| Switch::Threshold(threshold, value)).ok_or_else(|| {
         format!("`{name}` is from {} to {}, not `{text}`", allowed.start(), allowed.end())

@@ -1,7 +1,6 @@
 //! Executor settings as a case or a command line gives them: each may be left open.
 
 use std::fmt::{self, Display};
-use std::str::FromStr;
 
 use lockstep_executor::{Level, MAX_LANES, Paths, Select, Settings, Way};
 use serde::{Deserialize, Serialize};
@@ -113,11 +112,10 @@ fn parse_level(text: &str) -> Result<Level, String> {
     by_name("a vector level", &Level::ALL, Level::name, text)
 }
 
-impl FromStr for Tuning {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let mut tuning = Self::default();
+impl Tuning {
+    /// Reads the words of a `#> settings` line. Also gives the switches that name nothing in this executor.
+    pub(super) fn read(text: &str) -> Result<(Self, Vec<String>), String> {
+        let (mut tuning, mut unknown) = (Self::default(), Vec::new());
         for word in text.split_whitespace() {
             match word.split_once('=') {
                 Some(("lanes", value)) => tuning.lanes = Some(parse_lanes(value)?),
@@ -130,7 +128,8 @@ impl FromStr for Tuning {
                 }
                 Some(("audit", "last")) => tuning.audits_last = true,
                 pair => {
-                    let switches = pair.and_then(|(name, value)| Switches::read(name, value));
+                    let switches =
+                        pair.and_then(|(name, value)| Switches::read(name, value, &mut unknown));
                     tuning.switches = switches.ok_or_else(|| format!(
                         "expected `lanes=`, `select=`, `level=`, `max-level=`, `audit=last`, `off=`, `overrule=` \
                          or a threshold, not `{word}`"
@@ -138,7 +137,7 @@ impl FromStr for Tuning {
                 }
             }
         }
-        Ok(tuning)
+        Ok((tuning, unknown))
     }
 }
 
@@ -168,6 +167,6 @@ impl TryFrom<String> for Tuning {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
+        Self::read(&text).map(|(tuning, _)| tuning)
     }
 }

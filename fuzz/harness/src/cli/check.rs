@@ -9,7 +9,7 @@ use std::time::{Instant, SystemTime};
 use super::args::CheckArgs;
 use super::ledger::Ledger;
 use super::progress::Progress;
-use super::{Status, gate, tell};
+use super::{Status, gate, warn};
 use crate::campaign::{Aim, CASES, Campaign, GATE_SEEDS, Origin, Parent, Shard, Target};
 use crate::case::{Case, Tuning};
 use crate::corpus::{Entry, Kind};
@@ -18,7 +18,7 @@ use crate::error::{Error, Result};
 use crate::generate::{self, Recipe, Seed};
 use crate::interrupt::{self, Again};
 use crate::oracle::{Skip, Tally};
-use crate::report::{Detail, Report, Reporter, printable};
+use crate::report::{Detail, Report, Reporter};
 use crate::summary::{MarkRule, Summary};
 use crate::triage::Sighting;
 
@@ -69,6 +69,9 @@ fn examine(args: &CheckArgs, own: Tested, summary: &mut Summary) -> Result<()> {
     let ended = campaign.run(&launcher, |origin, verdict| {
         tally.add(&verdict.tally);
         progress.advance(tally.cases);
+        if let Origin::File(entry) = origin {
+            summary.warnings.extend(entry.warning.clone());
+        }
         summary.warnings.extend(verdict.warning.map(|text| format!("{}: {text}", origin.name())));
         match verdict.skip {
             Some(Skip::Unsupported) => summary.unsupported += 1,
@@ -121,10 +124,11 @@ fn entries(paths: &[PathBuf], tested: &Tested) -> Result<Vec<Entry>> {
 fn parents(paths: &[PathBuf], recipe: Recipe, tested: &Tested) -> Result<Vec<Parent>> {
     let mut parents = Vec::new();
     for entry in entries(paths, tested)? {
+        entry.warning.as_deref().into_iter().for_each(warn);
         let has_mutants = |case: &Case| recipe.mutant(case, &Seed::from(0).case(0)).is_some();
         match entry.file()?.map(|file| file.case).filter(has_mutants) {
             Some(case) => parents.push(Parent { name: entry.name, case }),
-            None => tell(printable(&format!("warning: {} has nothing to mutate\n", entry.name))),
+            None => warn(&format!("{} has nothing to mutate", entry.name)),
         }
     }
     if parents.is_empty() && !paths.is_empty() {

@@ -5,13 +5,13 @@ use std::path::Path;
 use annotate_snippets::Level;
 use lockstep_executor::{Loaded, Verdict, printed_plans};
 
-use super::say;
+use super::{open, say};
 use crate::case::CaseFile;
 use crate::error::Result;
 use crate::report::counted;
 
 pub fn explain(path: &Path, shows_plans: bool, shows_passes: bool) -> Result<()> {
-    let CaseFile { source, case, .. } = CaseFile::open(path)?;
+    let CaseFile { source, case, .. } = open(path)?;
     let loops = Loaded::new(&case.program).explain();
     let source = source.lines();
     let mut plans =

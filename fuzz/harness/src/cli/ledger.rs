@@ -51,6 +51,7 @@ impl<'a> Ledger<'a> {
         for path in paths {
             for entry in corpus::Entry::all_at(path)? {
                 let entry = entry.for_engine(&self.reporter.launcher.tested);
+                summary.warnings.extend(entry.warning.clone());
                 let job = entry.job(Default::default())?;
                 let first = examiner.examine(&job);
                 let verdict = first.and_then(|first| confirm(&mut *examiner, &job, first));

@@ -16,13 +16,16 @@ mod selftest;
 
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
 use self::args::{Cli, Command};
+use crate::case::CaseFile;
 use crate::engine::{Engine, Tested, serve};
 use crate::error::{Error, Result};
+use crate::report::printable;
 
 /// How a command that ran to its end came out.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -91,6 +94,18 @@ fn say(text: impl Display) -> Result<()> {
 /// Writes progress or a warning, if there is anyone to read it.
 fn tell(text: impl Display) {
     let _ = anstream::stderr().write_all(text.to_string().as_bytes());
+}
+
+/// Writes a warning, which may quote a file.
+fn warn(text: &str) {
+    tell(printable(&format!("warning: {text}\n")));
+}
+
+/// Reads a case file, and says what was passed over in it.
+fn open(path: &Path) -> Result<CaseFile> {
+    let file = CaseFile::open(path)?;
+    file.warning().as_deref().into_iter().for_each(warn);
+    Ok(file)
 }
 
 /// How the user started this program, so that a printed command can be pasted.

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::args::{EngineArgs, MinimizeArgs, RecipeArgs, ReproArgs, lacks};
 use super::progress::Progress;
-use super::{Status, say, tell};
+use super::{Status, say, warn};
 use crate::case::LevelChoice;
 use crate::corpus::{Entry, Kind};
 use crate::engine::{Job, Launcher, Tested, confirm};
@@ -33,7 +33,7 @@ fn examine(
     let (mut engine, job) = (launcher.launch(), entry.job(overrides)?);
     let verdict = engine.examine(&job).and_then(|first| confirm(&mut *engine, &job, first));
     let verdict = verdict.map_err(|error| error.in_case(&entry.name))?;
-    verdict.warning.iter().for_each(|warning| tell(format_args!("warning: {warning}\n")));
+    entry.warning.iter().chain(&verdict.warning).for_each(|warning| warn(warning));
     if let Some(finding) = verdict.finding {
         return Ok(Some(Failure { entry, launcher, finding }));
     }

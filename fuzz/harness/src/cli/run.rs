@@ -54,7 +54,7 @@ struct Step<'a> {
 type Failures<'a> = Vec<(&'a Expect, Option<Claim>)>;
 
 pub fn run(args: &RunArgs) -> Result<Status> {
-    let mut file = CaseFile::open(&args.file)?;
+    let mut file = super::open(&args.file)?;
     for text in &args.send {
         file.send(&Source { name: "--send".to_owned(), text: text.clone() })?;
     }

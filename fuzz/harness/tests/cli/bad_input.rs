@@ -53,7 +53,7 @@ fn a_bad_directive_is_shown_with_its_cause() {
         (r#"expect bins = [{"at": 0}]"#, "lacks the field `hits`"),
         ("expect fault oops", "`oops` is not"),
         ("expect mark", "expected the name of a mark"),
-        ("settings off=nowhere", "`nowhere` is not a path"),
+        ("settings off=", "something is missing in `off=`"),
         ("settings overrule=sum-past-exact", "is not a guard that saves time"),
         ("settings list.chunk=0", "`list.chunk` is from 1 to 64"),
         ("expect batched 120%", "from 0% to 100%"),

@@ -88,3 +88,21 @@ fn a_case_that_names_a_mark_which_is_gone_runs_and_says_so() {
     assert!(ran.out.contains("draws = 600") && ran.err.contains("no such mark"), "{ran:?}");
     assert!(folder.run(1, "lockstep check case.aup").out.contains("no such mark"));
 }
+
+#[test]
+fn a_case_whose_settings_name_what_is_gone_runs_and_says_so() {
+    let folder = Folder::with_case(format!(
+        "{DICE}#> settings off=plan.gone,recur.jump overrule=gone-guard list.gone=2\n"
+    ));
+    let warning = "case.aup: passed over `off=plan.gone`, `overrule=gone-guard`, `list.gone=2`";
+    for command in ["run", "explain", "repro", "minimize", "check --cases 2 --mutate"] {
+        folder.run(0, &format!("lockstep {command} case.aup")).complains(warning);
+    }
+    for command in ["check", "check --seed 1 --cases 1 --known"] {
+        let summary = json(&folder, 0, &format!("lockstep {command} case.aup"));
+        assert!(summary["warnings"][0].as_str().unwrap().starts_with(warning), "{summary}");
+    }
+    // The names beside them still hold.
+    assert_eq!(json(&folder, 0, "lockstep check case.aup")["marks"]["recur.jump"], 0);
+    folder.run(2, "lockstep check case.aup --off plan.gone").complains("list paths");
+}
