@@ -2,6 +2,9 @@
 //!
 //! Nothing says which programs take a path, so drafts are scouted: run once on the executor alone,
 //! for their marks. An aimed case depends on its id and on the executor, and on no other case's result.
+//!
+//! A path that most cases take gains little from choosing among them. So an aimed case is several
+//! programs side by side, each of which takes the path.
 
 use std::str::FromStr;
 
@@ -11,14 +14,14 @@ use strum::VariantArray;
 use crate::case::{Case, stable_hash};
 use crate::engine::{Examiner, Job};
 use crate::error::{Error, Result};
-use crate::generate::{CaseId, Feature, Recipe, Seed};
+use crate::generate::{CaseId, Draft, Feature, Recipe, Seed, bundled};
 use crate::oracle::Depth;
 
 /// A case's candidates: fresh drafts first, then mutants of the stock, which hit far more often.
-const DRAFTS: u64 = 3;
-const MUTANTS: u64 = 8;
-/// Of the first so many candidates that hit a mark, the one with the most hits is taken.
-const RIVALS: usize = 6;
+const DRAFTS: u64 = 4;
+const MUTANTS: u64 = 10;
+/// How many of the candidates that hit a mark make up a case.
+const PARTS: usize = 4;
 
 /// The stock is complete with this many cases, or with any at all after this many drafts.
 const STOCK: usize = 48;
@@ -56,14 +59,13 @@ impl Target {
         }
     }
 
-    /// How often a case hits it. One that the executor does not survive has the most, so that it is run
-    /// and reported.
-    fn hits(self, case: &Case, examiner: &mut dyn Examiner) -> Result<u64> {
+    /// Whether a case hits it. One that the executor does not survive does, so that it is run and reported.
+    fn is_hit_by(self, case: &Case, examiner: &mut dyn Examiner) -> Result<bool> {
         match self {
-            Self::Feature(feature) => Ok(feature.is_used_by(case).into()),
+            Self::Feature(feature) => Ok(feature.is_used_by(case)),
             Self::Mark(mark) => {
                 let verdict = examiner.examine(&Job::of_text(case.to_string(), Depth::Scouted))?;
-                Ok(verdict.finding.map_or(verdict.tally.hits(mark), |_| u64::MAX))
+                Ok(verdict.finding.is_some() || verdict.tally.hits(mark) > 0)
             }
         }
     }
@@ -94,8 +96,8 @@ impl Aim {
         let (seed, mut stock) = (derived(&seed.to_string(), "stock"), Vec::new());
         for index in 0..MOST_DRAFTS {
             crate::interrupt::check()?;
-            let case = recipe.draft(&seed.case(index)).case;
-            stock.extend((target.hits(&case, examiner)? > 0).then_some(case));
+            let case = recipe.light_draft(&seed.case(index)).case;
+            stock.extend(target.is_hit_by(&case, examiner)?.then_some(case));
             if stock.len() == STOCK || index >= STOCK_DRAFTS && !stock.is_empty() {
                 return Ok(Self { target, recipe, stock });
             }
@@ -110,25 +112,29 @@ impl Aim {
     /// The aimed case that `id` names.
     pub(super) fn case(&self, id: &CaseId, examiner: &mut dyn Examiner) -> Result<Case> {
         let seeds = ["drafts", "mutants", "edges"].map(|purpose| derived(&id.to_string(), purpose));
-        let mut best = |cases: &mut dyn Iterator<Item = Case>, rivals| {
-            let mut hits = Vec::new();
-            while hits.len() < rivals
-                && let Some(case) = cases.next()
-            {
-                let count = self.target.hits(&case, examiner)?;
-                hits.extend((count > 0).then_some((count, case)));
-            }
-            Ok::<_, Error>(hits.into_iter().max_by_key(|(count, _)| *count).map(|(_, case)| case))
-        };
-        let rivals = if matches!(self.target, Target::Mark(_)) { RIVALS } else { 1 };
         let drafts = (0..DRAFTS).map(|index| self.recipe.light_draft(&seeds[0].case(index)).case);
         let parent = |id: &CaseId| {
             &self.stock[(stable_hash(&id.to_string()) >> 16) as usize % self.stock.len()]
         };
         let mutants = (0..MUTANTS).map(|index| seeds[1].case(index));
         let mutants = mutants.filter_map(|id| Some(self.recipe.mutant(parent(&id), &id)?.case));
-        let hit = best(&mut drafts.chain(mutants), rivals)?.unwrap_or_else(|| parent(id).clone());
-        let steered = best(&mut self.recipe.steered(&hit, &seeds[2].case(0)).into_iter(), 1)?;
-        Ok(steered.unwrap_or(hit))
+        // A feature may be aimed at for a young engine, whose findings are best small.
+        let wanted = if matches!(self.target, Target::Mark(_)) { PARTS } else { 1 };
+        let mut parts: Vec<Case> = Vec::new();
+        for (mut case, index) in drafts.chain(mutants).zip(0..) {
+            // The parts will run under one set of settings, so each must hit under those.
+            case.tuning = parts.first().map_or(case.tuning, |first| first.tuning);
+            if self.target.is_hit_by(&case, examiner)? {
+                parts.push(match self.recipe.steered(&case, &seeds[2].case(index)) {
+                    Some(steered) if self.target.is_hit_by(&steered, examiner)? => steered,
+                    _ => case,
+                });
+            }
+            if parts.len() == wanted {
+                break;
+            }
+        }
+        let whole = bundled(parts.into_iter().map(|case| Draft { case, steps: Vec::new() }));
+        Ok(whole.map_or_else(|| parent(id).clone(), |whole| whole.case))
     }
 }

@@ -10,7 +10,7 @@ use crate::case::Case;
 use crate::tree::{self, Owner};
 
 /// The programs side by side, with the events of each in turn.
-pub(super) fn bundled(parts: impl IntoIterator<Item = Draft>) -> Option<Draft> {
+pub(crate) fn bundled(parts: impl IntoIterator<Item = Draft>) -> Option<Draft> {
     let (mut text, mut events, mut steps) = (String::new(), Vec::new(), Vec::new());
     let (mut tuning, mut inputs) = (None, 0);
     for (Draft { mut case, steps: own }, letter) in parts.into_iter().zip('a'..='z') {

@@ -33,7 +33,7 @@ mod trial;
 use serde::{Deserialize, Serialize};
 use strum::{EnumMessage, EnumString, IntoStaticStr, VariantArray};
 
-use self::bundle::bundled;
+pub(crate) use self::bundle::bundled;
 use self::choices::Choices;
 pub use self::features::{Feature, Features};
 pub use self::id::{CaseId, Seed, StampedId};
