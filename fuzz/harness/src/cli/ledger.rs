@@ -15,24 +15,23 @@ use crate::error::{Error, Result};
 use crate::oracle::{Check, Finding};
 use crate::report::{Report, Reporter, printable};
 use crate::summary::{Entry, KnownBug, Summary};
-use crate::triage::{Profile, Sighting, Student};
+use crate::triage::{Likeness, Profile, Sighting, Student};
 
-/// Once so many cases have been minimised and put down to a bug, what they showed is trusted.
-const CONFIRMATIONS: usize = 3;
+/// Another engine's cases say little about their cause as they stand, so they are minimised until their
+/// bug has this many profiles.
+const OUTSIDE_PROFILES: usize = 4;
 
 pub struct Ledger<'a> {
     reporter: &'a Reporter<'a>,
     progress: &'a Progress,
     /// `None` if no two findings will ever be compared.
     student: Option<Student>,
-    /// For each of the summary's known bugs that still fails, its case's text and its profile.
-    known: BTreeMap<usize, (Option<String>, Option<Profile>)>,
-    /// The profiles of the cases that were minimised and put down to each bug.
-    confirmed: BTreeMap<Bug, Vec<Profile>>,
+    /// For each of the summary's known bugs that still fails, its case's text and its profiles.
+    known: BTreeMap<usize, (Option<String>, Vec<Profile>)>,
 }
 
 /// A bug, by its place in the summary.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy)]
 enum Bug {
     Known(usize),
     Found(usize),
@@ -42,7 +41,7 @@ impl<'a> Ledger<'a> {
     /// Findings get profiles only if the campaign `compares` them, or a merge may.
     pub fn new(reporter: &'a Reporter, progress: &'a Progress, compares: bool) -> Self {
         let student = compares.then(|| Student::new(reporter.launcher));
-        Self { reporter, progress, student, known: BTreeMap::new(), confirmed: BTreeMap::new() }
+        Self { reporter, progress, student, known: BTreeMap::new() }
     }
 
     /// Runs the saved findings at `paths`, and learns the bugs that they still show.
@@ -64,8 +63,8 @@ impl<'a> Ledger<'a> {
                 let report =
                     verdict.finding.map(|finding| self.study(&entry, finding)).transpose()?;
                 if let Some(report) = &report {
-                    let profile = self.profile(report)?;
-                    self.known.insert(summary.known_bugs.len(), (entry.subject.text(), profile));
+                    let profiles = self.profile(report)?.into_iter().collect();
+                    self.known.insert(summary.known_bugs.len(), (entry.subject.text(), profiles));
                 }
                 let signature = report.map(|report| report.finding.title());
                 summary.known_bugs.push(KnownBug {
@@ -100,8 +99,7 @@ impl<'a> Ledger<'a> {
             Bug::Known(_) => true,
             Bug::Found(place) => summary.findings[place].shows(symptom),
         };
-        let suspect = self.suspect(summary, sighting)?;
-        if let Some(bug) = suspect.filter(|bug| is_told(summary, bug)) {
+        if let Some(bug) = self.suspect(summary, sighting)?.filter(|bug| is_told(summary, bug)) {
             count(summary, bug);
             return Ok(None);
         }
@@ -118,10 +116,7 @@ impl<'a> Ledger<'a> {
         };
         let profile = self.profile(&report)?;
         summary.findings.pop();
-        let bug = suspect.or_else(|| self.like(summary, profile.as_ref()?));
-        if let Some(bug) = bug {
-            self.confirmed.entry(bug).or_default().extend(profile.clone());
-        }
+        let bug = profile.clone().and_then(|profile| self.place(summary, profile));
         if let Some(bug) = bug.filter(|bug| is_told(summary, bug)) {
             count(summary, bug);
             return Ok(None);
@@ -129,10 +124,10 @@ impl<'a> Ledger<'a> {
         if !is_first {
             self.reporter.keep(&mut report);
         }
-        let new = Entry::of(&report, origin.source()).with(profile);
+        let new = Entry::of(&report, origin.source());
         match bug {
             Some(Bug::Found(place)) => summary.findings[place].join(new),
-            _ => summary.findings.push(new),
+            _ => summary.findings.push(new.with(profile)),
         }
         Ok(Some(report))
     }
@@ -154,13 +149,6 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    /// Each bug that has a profile, the known ones first.
-    fn bugs<'s>(&'s self, summary: &'s Summary) -> impl Iterator<Item = (Bug, &'s Profile)> {
-        let known = self.known.iter().map(|(&place, (_, profile))| (Bug::Known(place), profile));
-        let found = (0..).map(Bug::Found).zip(summary.findings.iter().map(|entry| &entry.profile));
-        known.chain(found).filter_map(|(bug, profile)| Some((bug, profile.as_ref()?)))
-    }
-
     /// The bug that a case shows, if that is plain without minimising it.
     fn suspect(&mut self, summary: &Summary, sighting: &Sighting) -> Result<Option<Bug>> {
         let text = (!self.known.is_empty()).then(|| sighting.job.subject.text()).flatten();
@@ -169,26 +157,33 @@ impl<'a> Ledger<'a> {
         {
             return Ok(Some(Bug::Known(place)));
         }
-        let mut profiles = Vec::new();
-        for (bug, profile) in self.bugs(summary).filter(|_| sighting.finding.check != Check::Expect)
-        {
-            let confirmed = self.confirmed.get(&bug).filter(|it| it.len() >= CONFIRMATIONS);
-            // Only the executor's cases say enough about their cause as they stand.
-            if confirmed.is_some() || self.reporter.launcher.is_executor() {
-                let all = std::iter::once(profile).chain(confirmed.into_iter().flatten());
-                profiles.extend(all.map(|profile| (bug, profile.clone())));
-            }
-        }
-        let Some(student) = &mut self.student else { return Ok(None) };
-        for (bug, profile) in profiles {
-            if student.recognises(&profile, sighting)? {
+        let student = self.student.as_mut().filter(|_| sighting.finding.check != Check::Expect);
+        let Some(student) = student else { return Ok(None) };
+        let known = self.known.iter().map(|(&place, (_, profiles))| (Bug::Known(place), profiles));
+        let found = (0..).map(Bug::Found).zip(summary.findings.iter().map(|entry| &entry.profiles));
+        let least = if self.reporter.launcher.is_executor() { 1 } else { OUTSIDE_PROFILES };
+        for (bug, profiles) in known.chain(found) {
+            if profiles.len() >= least && student.recognises(profiles, sighting)? {
                 return Ok(Some(bug));
             }
         }
         Ok(None)
     }
 
-    fn like(&self, summary: &Summary, profile: &Profile) -> Option<Bug> {
-        self.bugs(summary).find(|(_, own)| own.is_like(profile)).map(|(bug, _)| bug)
+    /// Adds a profile to the bug that it is most like, if there is one. Known bugs come first.
+    fn place(&mut self, summary: &mut Summary, profile: Profile) -> Option<Bug> {
+        let new = std::slice::from_ref(&profile);
+        let known = self.known.iter_mut().filter_map(|(&place, (_, profiles))| {
+            Likeness::of(profiles, new).map(|likeness| ((Bug::Known(place), profiles), likeness))
+        });
+        let (bug, profiles) = match Likeness::best(known) {
+            Some(known) => known,
+            None => {
+                let place = summary.gather(new)?;
+                (Bug::Found(place), &mut summary.findings[place].profiles)
+            }
+        };
+        profiles.push(profile);
+        Some(bug)
     }
 }

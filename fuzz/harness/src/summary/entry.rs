@@ -33,8 +33,8 @@ pub struct Entry {
     pub(super) report: String,
     /// The files and seeds that its cases came from.
     pub(super) sources: BTreeSet<String>,
-    /// What tells the bug from others; `None` for a finding that stands alone.
-    pub profile: Option<Profile>,
+    /// What tells the bug from others; none for a finding that stands alone.
+    pub profiles: Vec<Profile>,
     /// The bug's other symptoms.
     also: Vec<Entry>,
 }
@@ -61,7 +61,7 @@ impl Entry {
             warnings: report.warnings.clone(),
             report: report.plain(),
             sources: [source].into(),
-            profile: None,
+            profiles: Vec::new(),
             also: Vec::new(),
         }
     }
@@ -69,7 +69,7 @@ impl Entry {
     /// With what tells its bug from others.
     #[must_use]
     pub fn with(self, profile: Option<Profile>) -> Self {
-        Self { profile, ..self }
+        Self { profiles: profile.into_iter().collect(), ..self }
     }
 
     /// Itself, then the bug's other symptoms.
@@ -90,6 +90,7 @@ impl Entry {
 
     /// Takes in another entry for the same bug. Only a new symptom keeps its report.
     pub fn join(&mut self, mut other: Self) {
+        self.profiles.append(&mut other.profiles);
         let also = std::mem::take(&mut other.also);
         other.count = other.own_count();
         for part in std::iter::once(other).chain(also) {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Entry, MarkRule, Summary};
+use super::{MarkRule, Summary};
 use crate::campaign::Shard;
 use crate::error::{Error, Result};
 
@@ -70,22 +70,17 @@ impl Summary {
                 None => self.known_bugs.push(bug),
             }
         }
-        other.findings.into_iter().for_each(|entry| self.add_entry(entry));
+        for entry in other.findings {
+            match self.gather(&entry.profiles) {
+                Some(place) => self.findings[place].join(entry),
+                None => self.findings.push(entry),
+            }
+        }
         self.finished &= other.finished;
         self.interrupted |= other.interrupted;
         self.error = self.error.take().or(other.error);
         if self.mark_rule == MarkRule::Deferred {
             self.mark_rule = other.mark_rule;
-        }
-    }
-
-    fn add_entry(&mut self, entry: Entry) {
-        let is_like = |own: &Entry| {
-            own.profile.as_ref().zip(entry.profile.as_ref()).is_some_and(|(a, b)| a.is_like(b))
-        };
-        match self.findings.iter().position(is_like) {
-            Some(place) => self.findings[place].join(entry),
-            None => self.findings.push(entry),
         }
     }
 }

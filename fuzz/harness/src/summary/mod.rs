@@ -4,6 +4,7 @@
 //! names and no numbers of the executor's tables, so any build can merge it.
 
 mod entry;
+mod gather;
 mod junit;
 mod merge;
 mod text;

@@ -11,5 +11,5 @@ mod profile;
 mod study;
 
 pub use self::blame::blame;
-pub use self::profile::Profile;
+pub use self::profile::{Likeness, Profile};
 pub use self::study::{Sighting, Student};

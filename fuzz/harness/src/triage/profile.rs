@@ -2,8 +2,11 @@
 //!
 //! No one sign does. A bug has several symptoms and shares them with others; one that lies in no
 //! optional path needs none, or only those that lead to it; and a case reaches many marks that have no
-//! part in its failure. So the signs are weighed. The weights come from the planted bugs, and
-//! `ci/triage` measures how well they do.
+//! part in its failure. So the signs are weighed. The weights were fitted to
+//! findings of the planted bugs, and `ci/triage` measures how well they do.
+//!
+//! Two findings of one bug can have little in common, so a bug keeps the profile of each case that was
+//! minimised for it, and a new finding need be like only one of them.
 //!
 //! An engine other than the executor has no paths or marks, so there the program's operations decide.
 
@@ -13,16 +16,28 @@ use serde::{Deserialize, Serialize};
 
 use crate::oracle::{OUTSIDER, PLAIN};
 
-/// The evidence from which a case as it stands, and a profile, is of the same bug. A case that falls
-/// short is only minimised and weighed again, so its bar is the higher.
-const ENOUGH_FOR_A_CASE: f64 = 4.0;
-const ENOUGH_FOR_A_PROFILE: f64 = 3.0;
+/// The weight of evidence from which a finding is put down to a bug.
+const LIKELY: f64 = 1.0;
+/// That from which one finding makes two bugs one. A mistake there loses a whole entry.
+const SURE: f64 = 7.0;
+
+/// How much of a profile's traits, in bits, a case may lack and still be taken for that bug unminimised:
+/// if the bug's paths cure it, and if the bug needs none.
+const LACKING_IF_CURED: f64 = 4.0;
+const LACKING: f64 = 1.0;
+
+/// How rare, in bits, the paths that two different false facts both need must be for them to be one bug.
+const RARE_PATHS: f64 = 3.0;
+
+/// The symptom that nearly any bug in lanes can have, and that which nearly any bug in their order has.
+const WRONG_IN_LANES: &str = "batches";
+const WRONG_ORDER: &str = "plan: wrong dependence";
 
 /// A trait that is less rare than this, in hundredths of a bit, is in nine cases of ten.
 const COMMONPLACE: u32 = 15;
 
-/// A bug, as far as its cases show it.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+/// A bug, as far as one minimised case and its mutants show it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Profile {
     /// That of its minimised case.
     pub(super) symptom: String,
@@ -35,30 +50,30 @@ pub struct Profile {
     pub(super) traits: BTreeMap<String, u32>,
 }
 
-/// The signs that two failures have one cause.
-struct Evidence<'a> {
-    /// Whether a path that one needs cures the other, where either needs any.
-    is_cured: bool,
-    /// The share of the sides which need paths that do not cure the other side.
-    uncured: f64,
-    /// The kinds of symptom that they share, and whether they share a very symptom.
-    kinds: Vec<&'a str>,
-    is_same_symptom: bool,
-    /// The rarity of the traits that they share, and of those that should be shared and are not.
-    shared: u32,
-    lacking: u32,
-}
+/// How much says that two sets of findings have one cause, where that is likely.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub struct Likeness(f64);
 
-impl Evidence<'_> {
-    fn weight(&self) -> f64 {
-        let cure = if self.is_cured { 2.0 } else { -4.0 * self.uncured };
-        // Nearly any bug in lanes can give a wrong result, and few break one fact of the audit.
-        let kinds = self.kinds.iter().map(|&kind| if kind == "batches" { 2.0 } else { 4.0 });
-        let symptom = kinds.fold(0.0, f64::max) + f64::from(self.is_same_symptom);
-        // Traits come in clusters, so each further one says less.
-        let [shared, lacking] =
-            [self.shared, self.lacking].map(|it| (f64::from(it) / 100.0).sqrt());
-        cure + symptom + 2.0 * shared - lacking
+impl Likeness {
+    /// That of the most alike of a bug's profiles and some `later` ones.
+    pub fn of(bug: &[Profile], later: &[Profile]) -> Option<Self> {
+        let (first, other) = (bug.first()?, later.first()?);
+        if first.is_of_an_outsider() {
+            return first.shares_a_key_with(other).then_some(Self(LIKELY));
+        }
+        let weights = bug.iter().flat_map(|a| later.iter().filter_map(move |b| a.weight_with(b)));
+        weights.reduce(f64::max).filter(|&weight| weight >= LIKELY).map(Self)
+    }
+
+    /// The first of the most alike.
+    pub fn best<T>(all: impl IntoIterator<Item = (T, Self)>) -> Option<T> {
+        let best = all.into_iter().reduce(|best, next| if next.1 > best.1 { next } else { best });
+        best.map(|(which, _)| which)
+    }
+
+    /// Whether it is enough to join two bugs that were told apart before.
+    pub fn is_sure(self) -> bool {
+        self.0 >= SURE
     }
 }
 
@@ -78,6 +93,17 @@ pub(super) fn kind(symptom: &str) -> &str {
     }
 }
 
+/// A symptom's [`kind`], but for the wrong results that say more of their cause than the way does.
+pub(super) fn class(symptom: &str) -> &str {
+    let telling = ["wrong sign of zero", "wrong work", "after a fault"];
+    telling.into_iter().find(|words| symptom.contains(words)).unwrap_or_else(|| kind(symptom))
+}
+
+/// Whether a symptom is a false fact about a plan or a list.
+fn is_a_fact(symptom: &str) -> bool {
+    symptom.starts_with("plan: ") || symptom.starts_with("lists: ")
+}
+
 impl Profile {
     fn is_of_an_outsider(&self) -> bool {
         self.symptom.starts_with(OUTSIDER)
@@ -87,8 +113,10 @@ impl Profile {
         self.symptoms.iter().any(|own| kind(own) == kind(symptom))
     }
 
-    fn rarity(&self, mut counts: impl FnMut(&String) -> bool) -> u32 {
-        self.traits.iter().filter(|(name, _)| counts(name)).map(|(_, rarity)| rarity).sum()
+    /// The rarity of some of its traits together, in bits.
+    fn bits(&self, counts: impl Fn(&String) -> bool) -> f64 {
+        let counted = self.traits.iter().filter(|(name, _)| counts(name));
+        counted.map(|(_, &rarity)| f64::from(rarity) / 100.0).sum()
     }
 
     /// Whether another engine's failure with these forms has the rarest of this bug's. A crash that
@@ -99,58 +127,72 @@ impl Profile {
         self.shows(symptom) && (has_a_cause || key.is_none_or(|(key, _)| has(key)))
     }
 
-    /// Whether a case that has not been minimised shows this bug. `traits` is `None` if it died before
-    /// they could be told, and `is_cured` if it passes with this bug's paths off.
-    pub(super) fn explains(
-        &self,
-        symptom: &str,
-        traits: Option<&BTreeSet<String>>,
-        is_cured: bool,
-    ) -> bool {
+    /// Whether another engine's `later` finding is this bug.
+    fn shares_a_key_with(&self, later: &Self) -> bool {
+        let [ours, theirs] = [(self, later), (later, self)]
+            .map(|(a, b)| a.has_key_in(&b.symptom, |key| b.traits.contains_key(key)));
+        ours || theirs && later.traits.values().any(|&rarity| rarity >= COMMONPLACE)
+    }
+
+    /// Whether a case that has not been minimised shows this bug, provided that it passes with the bug's
+    /// paths off. `traits` is `None` if it died before they could be told.
+    ///
+    /// A case that falls short is only minimised and weighed again, so this asks for much.
+    pub(super) fn explains(&self, symptom: &str, traits: Option<&BTreeSet<String>>) -> bool {
         if self.is_of_an_outsider() {
             return self.has_key_in(symptom, |key| traits.is_some_and(|it| it.contains(key)));
         }
         // A case has taken a path that cures it, whatever its marks say.
-        let has = |name: &String| {
-            if is_cured && self.needs.contains(name) {
-                Some(true)
+        let lacking = self
+            .bits(|name| !self.needs.contains(name) && traits.is_some_and(|it| !it.contains(name)));
+        let is_vague = kind(symptom) == WRONG_IN_LANES && self.bits(|_| true) < LACKING;
+        self.shows(symptom)
+            && if self.needs.is_empty() {
+                lacking < LACKING && !is_vague
             } else {
-                traits.map(|it| it.contains(name))
+                lacking < LACKING_IF_CURED
             }
-        };
-        let evidence = Evidence {
-            is_cured,
-            uncured: f64::from(!self.needs.is_empty()),
-            kinds: self.shows(symptom).then(|| kind(symptom)).into_iter().collect(),
-            is_same_symptom: self.symptoms.contains(symptom),
-            shared: self.rarity(|name| has(name) == Some(true)),
-            lacking: self.rarity(|name| has(name) == Some(false)),
-        };
-        evidence.weight() >= ENOUGH_FOR_A_CASE
     }
 
-    /// Whether `other`, which was found later, is this bug.
-    pub fn is_like(&self, other: &Self) -> bool {
-        let sides = [(self, other), (other, self)];
-        if self.is_of_an_outsider() {
-            let [ours, theirs] =
-                sides.map(|(a, b)| a.has_key_in(&b.symptom, |key| b.traits.contains_key(key)));
-            return ours || theirs && other.traits.values().any(|&rarity| rarity >= COMMONPLACE);
+    /// The weight of the evidence that two of the executor's findings have one cause, unless that is ruled out.
+    fn weight_with(&self, other: &Self) -> Option<f64> {
+        let sides = [self, other];
+        let classes =
+            sides.map(|side| side.symptoms.iter().map(|it| class(it)).collect::<BTreeSet<_>>());
+        let common = || classes[0].intersection(&classes[1]);
+        // If one bug broke two facts, a mutant or a step of the minimiser is likely to have shown both.
+        let are_other_facts =
+            sides.iter().all(|side| is_a_fact(&side.symptom)) && !common().any(|it| is_a_fact(it));
+        let is_needed_by_both = |name: &String| sides.iter().all(|side| side.needs.contains(name));
+        if are_other_facts && self.bits(is_needed_by_both) < RARE_PATHS {
+            return None;
         }
-        let shared = self.rarity(|name| other.traits.contains_key(name));
-        let evidence = Evidence {
-            is_cured: !self.needs.is_disjoint(&other.needs),
-            uncured: sides.iter().filter(|(a, _)| !a.needs.is_empty()).count() as f64 / 2.0,
-            kinds: sides
-                .iter()
-                .filter(|(a, b)| a.shows(&b.symptom))
-                .map(|(_, b)| kind(&b.symptom))
-                .collect(),
-            is_same_symptom: sides.iter().any(|(a, b)| a.symptoms.contains(&b.symptom)),
-            shared,
-            lacking: self.rarity(|_| true).min(other.rarity(|_| true)).saturating_sub(shared),
+        let shares_a_path = !self.needs.is_disjoint(&other.needs);
+        let shared = self.bits(|name| other.traits.contains_key(name));
+        let [ours, theirs] = sides.map(|side| side.bits(|_| true));
+        let shares_little = !shares_a_path && shared < ours.min(theirs) / 10.0;
+        if shares_little && common().all(|it| [WRONG_IN_LANES, WRONG_ORDER].contains(it)) {
+            return None;
+        }
+        let paths = if self.needs == other.needs && shares_a_path {
+            3.5
+        } else if shares_a_path {
+            1.5
+        } else {
+            -1.25 * sides.iter().filter(|side| !side.needs.is_empty()).count() as f64
         };
-        evidence.weight() >= ENOUGH_FOR_A_PROFILE
+        // The symptom of a mutant counts for less, since its edit may have woken another bug.
+        let symptoms = if class(&self.symptom) == class(&other.symptom) {
+            4.5
+        } else {
+            2.0 * f64::from(common().next().is_some())
+        };
+        // One case of a bug often has all that another has, and more. The added bit keeps a profile with
+        // next to no traits from being part of every other.
+        let contained = shared / (ours.min(theirs) + 1.0);
+        // Traits come in clusters, so each further one that is not shared says less.
+        let unshared = (ours.max(theirs) - shared).max(0.0).sqrt();
+        Some(paths + symptoms + 4.0 * contained - 0.3 * unshared)
     }
 }
 
@@ -167,23 +209,44 @@ mod tests {
         }
     }
 
+    fn are_one(a: Profile, b: Profile) -> bool {
+        Likeness::of(&[a], &[b]).is_some()
+    }
+
     #[test]
     fn one_symptom_with_two_causes_is_two_bugs() {
         let in_path =
             |path| profile("batches: wrong value", &[path], &[(path, 300), ("usual", 10)]);
-        assert!(in_path("a").is_like(&in_path("a")) && !in_path("a").is_like(&in_path("b")));
-        assert!(!in_path("a").is_like(&profile("batches: wrong value", &[], &[("c", 300)])));
+        assert!(are_one(in_path("a"), in_path("a")) && !are_one(in_path("a"), in_path("b")));
+        assert!(!are_one(in_path("a"), profile("batches: wrong value", &[], &[("c", 300)])));
     }
 
     #[test]
     fn two_symptoms_with_one_cause_are_one_bug() {
         let as_seen = |symptom| profile(symptom, &["a"], &[("a", 300)]);
-        assert!(as_seen("plan: wrong range of load").is_like(&as_seen("batches: missed fault")));
+        assert!(are_one(as_seen("plan: wrong range of load"), as_seen("batches: missed fault")));
         let in_no_path = |symptom| profile(symptom, &[], &[]);
-        assert!(
-            in_no_path("plan: wrong kind of less")
-                .is_like(&in_no_path("plan: wrong kind of equal"))
-        );
-        assert!(!in_no_path("plan: wrong kind of less").is_like(&in_no_path("plan: wrong role")));
+        let kind = || in_no_path("plan: wrong kind of less");
+        assert!(are_one(kind(), in_no_path("plan: wrong kind of equal")));
+        assert!(!are_one(kind(), in_no_path("plan: wrong role")));
+    }
+
+    #[test]
+    fn a_mutant_that_meets_another_bug_does_not_join_the_two() {
+        let mut rare = profile("plan: wrong value of divide", &["a"], &[("a", 300)]);
+        let frequent = profile("plan: wrong kind of less", &[], &[]);
+        rare.symptoms.insert(frequent.symptom.clone());
+        assert!(!are_one(rare, frequent));
+    }
+
+    #[test]
+    fn two_false_facts_are_two_bugs_unless_a_case_or_a_rare_path_links_them() {
+        let as_seen = |symptom| profile(symptom, &["a"], &[("a", 100), ("b", 500)]);
+        let (mut range, role) = (as_seen("plan: wrong range of load"), as_seen("plan: wrong role"));
+        assert!(!are_one(range.clone(), role.clone()) && !range.explains(&role.symptom, None));
+        range.symptoms.insert(role.symptom.clone());
+        assert!(are_one(range, role));
+        let in_a_rare_path = |symptom| profile(symptom, &["b"], &[("b", 500)]);
+        assert!(are_one(in_a_rare_path("plan: wrong range"), in_a_rare_path("plan: wrong role")));
     }
 }

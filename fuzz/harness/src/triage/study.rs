@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use lockstep_executor::{Mark, Path, Paths};
 
 use super::blame::passes_without;
-use super::profile::{Profile, kind};
+use super::profile::{Profile, class, kind};
 use crate::case::Case;
 use crate::engine::{Examiner, Job, Launcher};
 use crate::error::{Error, Result};
@@ -22,7 +22,7 @@ const OUTSIDE_MUTANTS: u64 = 24;
 const CENSUS: u64 = 300;
 /// How many failing mutants a path is tried on. It is needed if it cures 19 in 20.
 const CURES: usize = 60;
-/// How many mutants must show another kind of symptom for that to be the bug's, and no other bug's.
+/// How many mutants must show another class of symptom for that to be the bug's, and no other bug's.
 const WITNESSES: usize = 3;
 
 /// A failing case.
@@ -76,15 +76,18 @@ impl Student {
         }
     }
 
-    /// Whether a failing case, as it stands, shows the bug with this profile.
-    pub fn recognises(&mut self, profile: &Profile, sighting: &Sighting) -> Result<bool> {
+    /// Whether a failing case, as it stands, shows the bug with these profiles.
+    pub fn recognises(&mut self, bug: &[Profile], sighting: &Sighting) -> Result<bool> {
         let traits = self.traits(sighting.job, sighting.tally)?;
-        let explains =
-            |is_cured| profile.explains(&sighting.finding.signature, traits.as_ref(), is_cured);
-        Ok(explains(false)
-            || explains(true)
-                && !profile.needs.is_empty()
-                && passes_without(&mut *self.examiner, sighting.job, paths(&profile.needs))?)
+        let explains = |it: &&Profile| it.explains(&sighting.finding.signature, traits.as_ref());
+        let cures: BTreeSet<_> = bug.iter().filter(explains).map(|it| &it.needs).collect();
+        for needs in cures {
+            if needs.is_empty() || passes_without(&mut *self.examiner, sighting.job, paths(needs))?
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// The profile of the bug that a minimised case shows. `kin` are the symptoms that the minimiser met.
@@ -114,12 +117,11 @@ impl Student {
         }
         let is_near =
             |relative: &&&Relative| relative.traits.as_ref().is_none_or(|it| traits.is_subset(it));
-        let near: Vec<_> =
-            unlike.iter().filter(is_near).map(|relative| &relative.symptom).collect();
+        let near = unlike.iter().filter(is_near).chain(&alike);
+        let near: Vec<_> = near.map(|relative| &relative.symptom).collect();
         let is_attested =
-            |a: &&&String| near.iter().filter(|b| kind(a) == kind(b)).count() >= WITNESSES;
+            |a: &&&String| near.iter().filter(|b| class(a) == class(b)).count() >= WITNESSES;
         symptoms.extend(near.iter().filter(is_attested).map(|&symptom| symptom.clone()));
-        symptoms.extend(alike.iter().map(|relative| relative.symptom.clone()));
         traits.extend(needs.iter().cloned());
         Ok(Profile { symptom, symptoms, needs, traits: self.with_rarities(traits)? })
     }
