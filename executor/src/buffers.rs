@@ -49,22 +49,23 @@ mod sealed {
 impl Number for i32 {}
 impl Number for f64 {}
 
-/// The arena's first line holds the set of buffers that are in use, a bit each.
-type InUse = Cell<u64>;
+/// The arena's first line holds the buffer that was freed last, which leads to the other free ones.
+type Free = Cell<Option<NonNull<Header>>>;
 
 struct Header {
     owners: Cell<usize>,
     len: usize,
-    in_use: NonNull<InUse>,
-    bit: u64,
+    first_free: NonNull<Free>,
+    next_free: Free,
 }
 
 pub(crate) struct Pool {
     allocation: NonNull<u8>,
     /// Its first whole cache line.
     arena: NonNull<u8>,
-    pitch: Cell<usize>,
-    count: Cell<u32>,
+    /// The lanes of a buffer, and how many buffers of that size have been used.
+    lanes: Cell<usize>,
+    used: Cell<usize>,
 }
 
 impl Pool {
@@ -74,64 +75,66 @@ impl Pool {
         let allocation = allocation.unwrap_or_else(|| alloc::handle_alloc_error(ARENA));
         // SAFETY: it moves on by less than a line.
         let arena = unsafe { allocation.add(allocation.addr().get().wrapping_neg() % LINE) };
-        Self { allocation, arena, pitch: Cell::new(0), count: Cell::new(0) }
+        Self { allocation, arena, lanes: Cell::new(0), used: Cell::new(0) }
     }
 
     #[inline(always)]
-    fn in_use(&self) -> &InUse {
+    fn first_free(&self) -> &Free {
         // SAFETY: no buffer covers the first line, which began as zeros.
         unsafe { self.arena.cast().as_ref() }
     }
 
-    #[inline(always)]
     pub fn is_idle(&self) -> bool {
-        self.in_use().get() == 0
+        // SAFETY: a free buffer keeps its header.
+        let next = |header: &NonNull<Header>| unsafe { header.as_ref() }.next_free.get();
+        std::iter::successors(self.first_free().get(), next).count() == self.used.get()
     }
 
     /// Sizes the buffers for a plan.
     ///
     /// # Panics
-    /// If one is in use.
+    /// If their size changes while one is in use.
     #[inline(always)]
     pub fn resize(&self, lanes: usize) {
-        assert!(self.is_idle());
-        let (lanes, count) = if lanes > MAX_LANES / 2 {
-            (MAX_LANES, MAX_BUFFERS / 2)
-        } else {
-            (MAX_LANES / 2, MAX_BUFFERS)
-        };
-        self.pitch.set(pitch(lanes));
-        self.count.set(count as u32);
+        let lanes = if lanes > MAX_LANES / 2 { MAX_LANES } else { MAX_LANES / 2 };
+        if lanes != self.lanes.get() {
+            assert!(self.is_idle());
+            self.first_free().set(None);
+            self.lanes.set(lanes);
+            self.used.set(0);
+        }
     }
 
-    /// The first free buffer, which is the likeliest to be in the cache. It holds what it last held.
+    /// The buffer that was freed last, which is the likeliest to be in the cache. It holds what it last held.
     ///
     /// # Panics
     /// If none is free, or so many lanes do not fit.
     #[inline(always)]
     pub fn fresh<T: Number>(&self, len: usize) -> Fresh<T> {
-        const {
-            assert!(
-                2 * LINE + MAX_BUFFERS / 2 * pitch(MAX_LANES) <= LANE_BUFFER_BYTES
-                    && MAX_BUFFERS < 64
-            )
-        };
-        let (in_use, index) = (self.in_use(), self.in_use().get().trailing_ones());
+        assert!(len <= (pitch(self.lanes.get()) - LINE) / size_of::<T>());
+        let mut free = self.first_free().get().unwrap_or_else(|| self.unused());
+        // SAFETY: nothing owns the buffer, and it has a header.
+        let header = unsafe { free.as_mut() };
+        self.first_free().set(header.next_free.get());
+        (header.owners, header.len) = (Cell::new(1), len);
+        Fresh(Held(free, PhantomData))
+    }
+
+    /// Gives the next part of the arena a header.
+    #[cold]
+    fn unused(&self) -> NonNull<Header> {
+        let (index, pitch) = (self.used.get(), pitch(self.lanes.get()));
         assert!(
-            index < self.count.get() && len <= (self.pitch.get() - LINE) / size_of::<T>(),
+            2 * LINE + (index + 1) * pitch <= LANE_BUFFER_BYTES,
             "the plan has counted its buffers"
         );
-        in_use.set(in_use.get() | 1 << index);
-        // SAFETY: `resize` has left room for `count` buffers, and nothing else owns this one.
+        self.used.set(index + 1);
+        let (owners, len, next_free) = Default::default();
+        // SAFETY: it lies within the arena, past every other buffer.
         unsafe {
-            let header = self.arena.add(LINE + index as usize * self.pitch.get()).cast();
-            header.write(Header {
-                owners: Cell::new(1),
-                len,
-                in_use: self.arena.cast(),
-                bit: 1 << index,
-            });
-            Fresh(Held(header, PhantomData))
+            let header = self.arena.add(LINE + index * pitch).cast();
+            header.write(Header { owners, len, first_free: self.arena.cast(), next_free });
+            header
         }
     }
 }
@@ -198,8 +201,7 @@ impl<T> Drop for Held<T> {
         header.owners.set(header.owners.get() - 1);
         if header.owners.get() == 0 {
             // SAFETY: the arena lasts while any of its buffers is in use.
-            let in_use = unsafe { header.in_use.as_ref() };
-            in_use.set(in_use.get() & !header.bit);
+            header.next_free.set(unsafe { header.first_free.as_ref() }.replace(Some(self.0)));
         }
     }
 }

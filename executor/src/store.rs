@@ -8,8 +8,9 @@ use std::ops::{Index, IndexMut, Range};
 
 use lockstep_syntax::FieldId;
 
-use crate::lists::{Column, List, Order};
+use crate::lists::{Column, List, Order, Run};
 use crate::names::{ColumnId, Layout, ListId};
+use crate::number;
 use crate::probe::Probe;
 use crate::window::Window;
 
@@ -105,12 +106,20 @@ impl Store {
     #[inline(always)]
     pub fn insert(&mut self, id: ListId, fields: &[f64], probe: &mut impl Probe) {
         let Stored { list, windows, is_open } = &mut self.lists[id.index()];
-        if list.key.is_some() || fields.is_empty() {
-            return self[id].insert(fields, probe);
+        let (windows, order) = (&mut self.windows[windows.clone()], list.shape.order);
+        match list.key {
+            Some(key) => {
+                windows[key].shut();
+                list.insert_key(fields[key], probe);
+            }
+            None => list.shape.end += 1,
         }
-        (list.shape.end, *is_open) = (list.shape.end + 1, true);
-        let windows = &mut self.windows[windows.clone()];
-        for ((column, window), &x) in list.columns.iter_mut().zip(windows).zip(fields) {
+        if list.shape.order != order || fields.is_empty() {
+            windows.iter_mut().for_each(Window::shut);
+        }
+        *is_open = true;
+        let columns = list.columns.iter_mut().zip(windows).zip(fields).enumerate();
+        for (_, ((column, window), &x)) in columns.filter(|&(field, _)| Some(field) != list.key) {
             // SAFETY: it is this column's window, and is shut while the column changes in any other way.
             unsafe {
                 if window.push(column, x, probe).is_none() {
@@ -121,6 +130,37 @@ impl Store {
                 }
             }
         }
+    }
+
+    /// Takes a live row out of a list.
+    pub fn remove(&mut self, id: ListId, row: usize, probe: &mut impl Probe) {
+        let Stored { list, windows, .. } = &mut self.lists[id.index()];
+        let windows = &mut self.windows[windows.clone()];
+        list.remove(row, probe);
+        list.columns.is_empty().then(|| windows[0].shut());
+        for (column, window) in
+            list.columns.iter_mut().zip(windows).filter(|(_, window)| window.is_open())
+        {
+            // SAFETY: it is this column's window, and a removal leaves the cells and the marks where they are.
+            unsafe { window.follow(list.shape, column) };
+        }
+    }
+
+    /// Changes some of a column's cells where they lie, which leaves its window open. They are first saved
+    /// for the event, and maybe for the batch. `change` gives a range that it has stored within, unless it
+    /// has done nothing.
+    #[inline(always)]
+    pub fn change_run(
+        &mut self,
+        id: ColumnId,
+        (rows, journals): (Range<usize>, bool),
+        probe: &mut impl Probe,
+        change: impl FnOnce(Run) -> Option<number::Range>,
+    ) -> Option<()> {
+        let column = &mut self.unmoved(id.list()).columns[id.field().index()];
+        column.save_run(rows.clone(), journals, probe);
+        column.range = column.range.join(change(column.cells.run(rows))?);
+        Some(())
     }
 
     /// Saves a cell under the running batch's savepoint.

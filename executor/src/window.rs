@@ -72,43 +72,50 @@ impl Window {
 
     /// The window on a list that has no column.
     pub fn on_rows(shape: Shape) -> Self {
-        let count = shape.rows().len();
-        Self {
-            first_row: Word::of_index(shape.head),
-            first_key: Word::small(shape.first),
-            count,
-            dense: if shape.order == Order::Dense { count } else { 0 },
-            ordered: if shape.order == Order::Loose { 0 } else { count },
-            cells: std::ptr::dangling_mut(),
-            ..Self::SHUT
-        }
+        let mut window = Self { cells: std::ptr::dangling_mut(), ..Self::SHUT };
+        window.show_rows(shape);
+        window
     }
 
     /// # Safety
-    /// The column must not be used in any other way, but to read it, until the window has been shut.
+    /// Until the window is shut, the column's cells and marks must stay where they are, and keep their
+    /// number unless the window is told.
     #[inline(always)]
     pub unsafe fn on(shape: Shape, column: &mut Column) -> Self {
-        let (rows, width) = (Self::on_rows(shape), column.cells.width());
+        let (width, (_, saved)) = (column.cells.width(), column.unsaved());
+        let (least, span) = Word::span_of(column.range.within_both(width.range()));
+        let (saved, chunks) = (saved.as_ptr(), saved.len() as u32);
+        let mut window = Self { least, span, saved, chunks, width, ..Self::SHUT };
+        // SAFETY: the caller's promise is the same.
+        unsafe { window.follow(shape, column) };
+        window
+    }
+
+    #[inline(always)]
+    fn show_rows(&mut self, shape: Shape) {
+        (self.first_row, self.first_key) = (Word::of_index(shape.head), Word::small(shape.first));
+        self.count = shape.end - shape.head;
+        self.dense = if shape.order == Order::Dense { self.count } else { 0 };
+        self.ordered = if shape.order == Order::Loose { 0 } else { self.count };
+    }
+
+    /// Shows a list's rows as they are now.
+    ///
+    /// # Safety
+    /// As for [`Self::on`], and the window must have been made on this column.
+    #[inline(always)]
+    pub unsafe fn follow(&mut self, shape: Shape, column: &mut Column) {
         let (len, capacity) = (column.cells.len(), column.cells.capacity());
         assert!(shape.head <= shape.end && shape.end == len);
-        let (least, span) = Word::span_of(column.range.within_both(width.range()));
         let start: *mut u8 = each_width!(&mut column.cells, cells => cells.as_mut_ptr().cast());
-        let (guarded, saved) = column.unsaved();
-        let mut by_width = [0; 4];
-        by_width[width as usize] = rows.count;
-        Self {
-            cells: start.wrapping_add(shape.head << width as usize),
-            by_width,
-            floats: if column.range.is_exact() { 0 } else { by_width[Width::Eight as usize] },
-            least,
-            span,
-            guarded: guarded.saturating_sub(shape.head) as u32,
-            chunks: saved.len() as u32,
-            saved: saved.as_ptr(),
-            room: (capacity - len).min(u32::MAX as usize) as u32,
-            width,
-            ..rows
-        }
+        self.show_rows(shape);
+        self.cells = start.wrapping_add(shape.head << self.width as usize);
+        self.by_width[self.width as usize] = self.count;
+        self.floats =
+            if column.range.is_exact() { 0 } else { self.by_width[Width::Eight as usize] };
+        self.guarded = column.unsaved().0.saturating_sub(shape.head) as u32;
+        // With no rows, it would not show which of its counts are to grow.
+        self.room = if self.count == 0 { 0 } else { (capacity - len) as u32 };
     }
 
     #[inline(always)]
@@ -201,7 +208,7 @@ impl Window {
         None
     }
 
-    /// Gives a plain list's column one more cell, unless it must first grow in some way. If it gives
+    /// Gives a column one more cell, unless it must first grow in some way. The list must keep its order. If it gives
     /// `None`, the window must be shut.
     ///
     /// # Safety
@@ -210,9 +217,10 @@ impl Window {
     pub unsafe fn push(&mut self, column: &mut Column, x: f64, probe: &impl Probe) -> Option<()> {
         let (place, count) = (self.count, self.count + 1);
         self.room = self.room.checked_sub(1)?;
-        (self.count, self.dense, self.ordered) = (count, count, count);
-        self.by_width[self.width as usize] = count;
-        self.floats += usize::from(self.floats > 0);
+        (self.count, self.by_width[self.width as usize]) = (count, count);
+        for all_or_none in [&mut self.dense, &mut self.ordered, &mut self.floats] {
+            *all_or_none += usize::from(*all_or_none > 0);
+        }
         self.set_float(place, x, probe)?;
         // SAFETY: there was room for the cell, and it has been set.
         each_width!(&mut column.cells, cells => unsafe { cells.set_len(cells.len() + 1) });

@@ -120,9 +120,11 @@ impl<P: Probe> World<P> {
 
     #[inline(never)]
     pub fn remove(&mut self, id: ListId, row: usize) {
-        let list = &mut self.lists[id];
-        self.cells -=
-            if self.probe.planted(Bug::RemoveFreesOneCell) { 1 } else { list.columns.len() as u64 };
-        list.remove(row, &mut self.probe);
+        self.cells -= if self.probe.planted(Bug::RemoveFreesOneCell) {
+            1
+        } else {
+            self.lists[id].columns.len() as u64
+        };
+        self.lists.remove(id, row, &mut self.probe);
     }
 }

@@ -89,28 +89,18 @@ pub(super) fn arith_inline<P: Probe>(
     addend: Option<&Value>,
     mask: &Value,
 ) -> Ran<Value> {
-    if let Some(value) = without_lanes(lanes, op, [a, b]) {
-        return Ok(value);
-    } else if a.is_uniform() && b.is_uniform() {
-        return checked(lanes, f64::NAN, mask);
+    if !(a.has_lanes() | b.has_lanes()) {
+        if let Some(value) = without_lanes(lanes, op, [a, b]) {
+            return Ok(value);
+        } else if a.is_uniform() && b.is_uniform() {
+            return checked(lanes, f64::NAN, mask);
+        }
     }
     match op {
-        Arith::Divide => {
-            let is_exact =
-                |x: f64| x.to_bits() << 12 == 0 && x.is_normal() && (1.0 / x).is_normal();
-            match b.number().filter(|&x| {
-                lanes.takes(Path::DivideAsMultiply, [(Guard::DivisorIsPowerOfTwo, is_exact(x))])
-            }) {
-                Some(x) => in_floats(
-                    lanes,
-                    Arith::Multiply,
-                    [a, &Value::uniform(1.0 / x)],
-                    mask,
-                    Range::ANY,
-                ),
-                None => in_floats(lanes, op, [a, b], mask, Range::ANY),
-            }
-        }
+        Arith::Divide => match reciprocal(lanes, b) {
+            Some(factor) => in_floats(lanes, Arith::Multiply, [a, &factor], mask, Range::ANY),
+            None => in_floats(lanes, op, [a, b], mask, Range::ANY),
+        },
         Arith::Remainder | Arith::FloorDivide | Arith::FloorRemainder => {
             divide(lanes, op, [a, b], mask)
         }
@@ -128,6 +118,15 @@ pub(super) fn arith_inline<P: Probe>(
     }
 }
 
+/// The factor that does just what a divisor does, if it is a uniform power of two.
+#[inline(always)]
+pub(super) fn reciprocal<P: Probe>(lanes: &mut Lanes<P>, divisor: &Value) -> Option<Value> {
+    let x = divisor.number()?;
+    let is_exact = x.to_bits() << 12 == 0 && x.is_normal() && (1.0 / x).is_normal();
+    let guards = [(Guard::DivisorIsPowerOfTwo, is_exact)];
+    lanes.takes(Path::DivideAsMultiply, guards).then(|| Value::uniform(1.0 / x))
+}
+
 /// Arithmetic on uniform values and lines, if it gives one of those and does not fault.
 #[inline(always)]
 pub(super) fn without_lanes<P: Probe>(
@@ -135,6 +134,7 @@ pub(super) fn without_lanes<P: Probe>(
     op: Arith,
     [a, b]: [&Value; 2],
 ) -> Option<Value> {
+    let (x, y) = (a.as_line()?, b.as_line()?);
     // Most of it moves an index. The top of a range that says nothing is infinite.
     if matches!(op, Arith::Add | Arith::Subtract)
         && b.is_uniform()
@@ -143,7 +143,6 @@ pub(super) fn without_lanes<P: Probe>(
     {
         return Some(moved);
     }
-    let (x, y) = (a.as_line()?, b.as_line()?);
     if x.1 != 0 || y.1 != 0 {
         return on_lines(lanes, op, [a, b], [x, y]);
     }

@@ -94,17 +94,14 @@ impl<'a, P: Probe> Driver<'a, P> {
         let (Scratch { slots, totals, nest, last_plan, .. }, pool) =
             (&mut *self.machine.scratch, self.machine.lanes.pool);
         nest.reset();
-        // A planted bug may leave lanes in any slot.
-        for count in [last_plan.1, 256] {
-            (!pool.is_idle())
-                .then(|| slots.first(count).iter_mut().for_each(|value| *value = Value::ZERO));
-        }
+        slots.first(last_plan.1).iter_mut().for_each(|value| *value = Value::ZERO);
         pool.resize(lanes_for(plan.buffers));
         plan.inputs.constants.iter().for_each(|&(slot, x)| slots.set(slot, Value::uniform(x)));
         if totals.len() < self.entry.values.len() {
             totals.resize(self.entry.values.len(), Total::new(0.0));
         }
-        *last_plan = (plan.serial, plan.lane_slots);
+        // A planted bug may leave lanes in any slot.
+        *last_plan = (plan.serial, if P::WATCHES { 256 } else { plan.lane_slots });
     }
 
     #[inline(always)]

@@ -461,11 +461,14 @@ impl<P: Probe> Machine<'_, P> {
 
     #[inline(never)]
     fn reduce(&mut self, list: &[Step<Slot>], var: usize, sequence: Sequence) -> Ran {
-        self.scratch.totals[var].fold(
-            &mut self.lanes,
-            Steps { list, slots: &self.scratch.slots },
-            sequence,
-        )
+        let (Scratch { totals, slots, .. }, lanes) = (&mut *self.scratch, &mut self.lanes);
+        match list {
+            // Most have one step, and here the compiler knows that.
+            [step] => {
+                totals[var].fold(lanes, Steps { list: std::slice::from_ref(step), slots }, sequence)
+            }
+            _ => totals[var].fold(lanes, Steps { list, slots }, sequence),
+        }
     }
 
     /// Runs any other fold, and returns its result if it has one.

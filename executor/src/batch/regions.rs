@@ -69,8 +69,9 @@ pub(super) fn region<P: Probe>(machine: &mut Machine<P>, instr: &Instr) -> Ran {
             return Ok(());
         }
         Some(Live::Some(_, count)) => {
-            let is_wanted =
-                machine.select == Select::All || block.is_heavy && count * 4 < lanes.count();
+            let (all, live) = (f64::from(lanes.count() as i32), f64::from(count as i32));
+            let is_wanted = machine.select == Select::All
+                || block.per_lane * (all - live) > block.packing.cost(all, live);
             let held = machine.scratch.nest.packing + buffers_held(block.takes.len());
             if held <= machine.plan.packing_room
                 && lanes.takes(Path::RegionPacked, [(Guard::FewLanesInRegion, is_wanted)])

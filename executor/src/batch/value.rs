@@ -144,6 +144,12 @@ impl Value {
         self.number().is_some()
     }
 
+    /// Whether it is neither uniform nor a line.
+    #[inline(always)]
+    pub fn has_lanes(&self) -> bool {
+        !matches!(self.form, Form::Uniform(_) | Form::Line { .. })
+    }
+
     /// Whether it is the mask of no lane.
     #[inline(always)]
     pub fn is_zero(&self) -> bool {

@@ -89,6 +89,14 @@ pub(crate) enum Cells {
     Eight(Vec<f64>),
 }
 
+/// Some adjacent cells, to change where they lie.
+pub(crate) enum Run<'a> {
+    One(&'a mut [u8]),
+    Two(&'a mut [i16]),
+    Four(&'a mut [i32]),
+    Eight(&'a mut [f64]),
+}
+
 /// Evaluates `$body` with `$v` bound to the vector inside, whatever its type.
 macro_rules! each_width {
     ($cells:expr, $v:ident => $body:expr) => {
@@ -146,6 +154,16 @@ impl Cells {
     #[inline(always)]
     pub fn try_get(&self, row: usize) -> Option<f64> {
         each_width!(self, v => v.get(row).copied().map(Cell::to_number))
+    }
+
+    #[inline(always)]
+    pub fn run(&mut self, rows: std::ops::Range<usize>) -> Run<'_> {
+        match self {
+            Self::One(cells) => Run::One(&mut cells[rows]),
+            Self::Two(cells) => Run::Two(&mut cells[rows]),
+            Self::Four(cells) => Run::Four(&mut cells[rows]),
+            Self::Eight(cells) => Run::Eight(&mut cells[rows]),
+        }
     }
 
     /// How many cells there is room for.

@@ -131,24 +131,9 @@ impl List {
         self.count() == 0 || key > self.keys().get(self.shape.end - 1)
     }
 
-    /// Puts in an item with these fields. A keyed list must not have its key.
-    #[inline]
-    pub fn insert(&mut self, fields: &[f64], probe: &mut impl Probe) {
-        if let Some(key) = self.key {
-            self.insert_key(fields[key], probe);
-        } else {
-            self.shape.end += 1;
-        }
-        for (field, (column, &x)) in self.columns.iter_mut().zip(fields).enumerate() {
-            if Some(field) != self.key {
-                column.push(x, probe);
-            }
-        }
-    }
-
     /// Gives a new key the next row. The caller brings the other columns up to it.
     #[inline]
-    pub(super) fn insert_key(&mut self, key: f64, probe: &mut impl Probe) {
+    pub fn insert_key(&mut self, key: f64, probe: &mut impl Probe) {
         let key = if probe.planted(Bug::KeyKeepsZeroSign) { key } else { key + 0.0 };
         let row = self.shape.end;
         if !as_int(key).is_some_and(|key| self.goes_on_densely_with(key))

@@ -17,7 +17,7 @@ mod pages;
 mod ranks;
 mod saved;
 
-pub(crate) use cells::{Cell, Cells, Width, each_width};
+pub(crate) use cells::{Cell, Cells, Run, Width, each_width};
 pub(crate) use column::{Column, chunk_rows};
 pub(crate) use directory::Directory;
 pub(crate) use index::{Index, MISSING};

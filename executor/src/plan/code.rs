@@ -2,7 +2,7 @@
 
 use lockstep_syntax::Span;
 
-use super::{Cost, Second, Verdict};
+use super::{Cost, Packing, Second, Verdict};
 use crate::graph::{Op, Operand, Shared};
 use crate::lists::Visit;
 use crate::names::{ListId, LoopId};
@@ -98,8 +98,9 @@ pub(crate) struct Block {
     pub body: Box<[Instr]>,
     /// The values from outside that packing must bring along.
     pub takes: Box<[Slot]>,
-    /// Whether it costs enough per lane to be worth packing.
-    pub is_heavy: bool,
+    /// What packing spares for each lane that it leaves out, and what it costs.
+    pub per_lane: f64,
+    pub packing: Packing,
     pub inner: Option<InnerLoop>,
 }
 

@@ -14,8 +14,6 @@ const BATCH: f64 = 70.0;
 const PASS: f64 = 14.0;
 /// An instruction with a uniform or affine result.
 const SCALAR_STEP: f64 = 4.0;
-/// Packing, for each lane before it.
-const PACKING: f64 = 0.45;
 /// Logging an access and checking it.
 const LOGGING: f64 = 1.5;
 /// What a scattered access adds to a round.
@@ -43,6 +41,31 @@ impl Cost {
     #[inline]
     pub fn per_round(self, lanes: f64) -> f64 {
         self.per_lane + self.fixed / lanes
+    }
+}
+
+/// What it takes to pack a region's lanes, and to put its results back.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Packing {
+    fixed: f64,
+    per_lane: f64,
+    per_live_lane: f64,
+}
+
+impl Packing {
+    /// For a region that takes in and gives out so many values.
+    pub(super) fn of(takes: usize, gives: usize) -> Self {
+        let (takes, gives) = (takes as f64, gives as f64);
+        Self {
+            fixed: PASS * (4.0 + takes + 2.0 * gives),
+            per_lane: 0.1 * (1.0 + gives),
+            per_live_lane: 0.4 * (takes + gives),
+        }
+    }
+
+    #[inline]
+    pub fn cost(self, lanes: f64, live: f64) -> f64 {
+        self.fixed + self.per_lane * lanes + self.per_live_lane * live
     }
 }
 
@@ -225,11 +248,7 @@ impl Costs<'_> {
         Linear::of(self.graph(), rows).stride(self.graph(), self.0.kinds)
     }
 
-    pub fn is_worth_packing(&self, body: impl Iterator<Item = NodeId>) -> bool {
-        body.map(|node| self.per_lane(node)).sum::<f64>() > PACKING
-    }
-
-    fn per_lane(&self, id: NodeId) -> f64 {
+    pub fn per_lane(&self, id: NodeId) -> f64 {
         let (graph, kinds) = (self.graph(), self.0.kinds);
         match &graph[id].op {
             _ if kinds[id] != Kind::Lanes => 0.0,
@@ -243,6 +262,7 @@ impl Costs<'_> {
                 0.8
             }
             Op::Load { .. } => 0.5,
+            Op::Find { list, .. } if self.0.layout.is_keyed(*list) => 1.0,
             // Each round of an inner loop saves what it overwrites.
             Op::Store { .. } if graph.level_of(id) != TOP => 2.5,
             Op::Store { .. } | Op::Insert { .. } => 1.2,
@@ -251,6 +271,12 @@ impl Costs<'_> {
                     (Target::Cells { .. } | Target::OuterLanes { .. }, _) => 1.2,
                     (Target::Running { .. }, _) => 1.2 * steps.len() as f64,
                     (Target::Sums { vars }, _) => 0.6 * vars.len() as f64,
+                    // A count only reads its mask.
+                    (Target::Variable { .. }, Some(Family::Sum))
+                        if steps.iter().all(|step| graph.constant(step.operand).is_some()) =>
+                    {
+                        0.0
+                    }
                     (Target::Variable { .. }, Some(Family::Sum)) => 0.6,
                     (Target::Variable { .. }, Some(_)) => 0.15,
                     (Target::Variable { .. }, None) => 1.5 * steps.len() as f64,

@@ -6,12 +6,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use super::cost::Costs;
 use super::slots::{self, Item, Laid};
 use super::{
-    Block, Counted, Draft, InnerLoop, Inputs, Instr, Plan, Refusal, Site, Source, StageCode,
-    VariableSlots, Watch, report, schedule,
+    Block, Counted, Draft, InnerLoop, Inputs, Instr, Packing, Plan, Refusal, Site, Source,
+    StageCode, VariableSlots, Watch, report, schedule,
 };
 use crate::buffers::MAX_BUFFERS;
 use crate::graph::{Bounds, Input, LevelId, NodeId, ONE, Op, PerNode, Sees, Sequence, TOP, Target};
 use crate::lists::Visit;
+use crate::names::Layout;
 use crate::operator::{Arith, Combine, Family};
 use crate::probe::{Bug, Decide, Guard, Kind, Mark, Path, Probe, Threshold};
 use crate::scalar::{self, Assembly};
@@ -23,6 +24,7 @@ static SERIALS: AtomicU64 = AtomicU64::new(1);
 #[derive(Clone, Copy)]
 pub(super) struct Scheduled<'a> {
     pub draft: &'a Draft,
+    pub layout: &'a Layout,
     pub live: &'a PerNode<bool>,
     pub kinds: &'a PerNode<Kind>,
     pub levels: &'a [Vec<NodeId>],
@@ -274,7 +276,8 @@ impl Emitter<'_> {
         let block = (item.end > 0).then(|| Block {
             body: self.instrs(index + 1..item.end),
             takes: self.laid.takes(index, self.plan.kinds),
-            is_heavy: self.costs.is_worth_packing(nodes()),
+            per_lane: nodes().map(|node| self.costs.per_lane(node)).sum(),
+            packing: Packing::of(self.laid.takes(index, self.plan.kinds).len(), item.gives.len()),
             inner: if let Op::Loop { level, .. } = op {
                 Some(self.inner_loop(level))
             } else {

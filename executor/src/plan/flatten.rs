@@ -27,7 +27,9 @@ pub(super) fn flatten(graph: &mut Graph, layout: &Layout, probe: &mut impl Probe
         let Some(bounds) = graph.bounds(level).filter(|_| is_plain) else { continue };
         let inside: Vec<_> =
             accesses.nodes.iter().copied().filter(|&id| graph.level_of(id) == level).collect();
-        let gains = is_ragged(graph, kinds, bounds)
+        // Arithmetic alone runs faster in step, where it folds in lanes and gathers nothing.
+        let reads_lists = inside.iter().any(|&id| graph[id].op.list().is_some());
+        let gains = reads_lists && is_ragged(graph, kinds, bounds)
             || inside.iter().any(|&id| wants_order(graph, &accesses, kinds, id));
         if inside.iter().all(|&id| allows(graph, &accesses, kinds, id))
             && probe.passes(Guard::SpreadPays, gains)

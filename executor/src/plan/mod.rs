@@ -24,7 +24,7 @@ mod updates;
 mod variables;
 
 pub(crate) use code::*;
-pub(crate) use cost::Cost;
+pub(crate) use cost::{Cost, Packing};
 pub(crate) use report::operation;
 pub use report::{LoopReport, Verdict};
 pub(crate) use sites::MAX_SITES;
@@ -236,6 +236,7 @@ impl<P: Probe> Planner<'_, P> {
         let levels = schedule::schedule(&mut draft, &live, &kinds, options, self.probe)?;
         let scheduled = emit::Scheduled {
             draft: &draft,
+            layout,
             live: &live,
             kinds: &kinds,
             levels: &levels,

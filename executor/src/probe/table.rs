@@ -87,7 +87,7 @@ declare! {
         CutInPlace = "batch.cut": "a batch with no effects yet goes on with fewer lanes";
             + guard NoEffectsYet = "cut-after-effects": "the batch has had no effect";
         RegionPacked = "mask.packed": "a region's live lanes are packed";
-            + saving FewLanesInRegion = "few-lanes-in-region": "the region is costly, and under a quarter of its lanes are live";
+            + saving FewLanesInRegion = "few-lanes-in-region": "its dead lanes are estimated to cost more than packing does";
             + bug FullMaskUnpacksFull = "full-mask-unpacks-full": "a mask that is full when packed is full when unpacked";
         InnerPacked = "nested.packed": "the lanes still in an inner loop are packed";
             + saving FewLanesInLoop = "few-lanes-in-loop": "half of the lanes have left, or those that have keep overflowing";

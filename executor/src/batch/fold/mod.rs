@@ -10,7 +10,7 @@ pub(super) mod total;
 
 use smallvec::SmallVec;
 
-use super::arith::sure;
+use super::arith::{reciprocal, sure};
 use super::lanes::Lanes;
 use super::value::{Form, Slots, Value};
 use crate::graph::Step;
@@ -88,10 +88,15 @@ pub(super) struct Ready(SmallVec<[Step<Value>; 3]>);
 
 impl Ready {
     /// The steps that have live lanes. If `fills`, one that has an identity takes that in its dead lanes.
-    pub fn of<P: Probe>(lanes: &Lanes<P>, steps: Steps, fills: bool) -> Self {
+    pub fn of<P: Probe>(lanes: &mut Lanes<P>, steps: Steps, fills: bool) -> Self {
         let mut ready = Self::default();
-        for Step { combine, operand, mask, .. } in steps.iter() {
+        for Step { mut combine, operand, mask, .. } in steps.iter() {
             let (mut operand, mut mask) = (operand.clone(), lanes.counted(mask));
+            if combine == (Combine { op: Arith::Divide, flipped: false })
+                && let Some(factor) = reciprocal(lanes, &operand)
+            {
+                (combine.op, operand) = (Arith::Multiply, factor);
+            }
             if let Some(identity) = combine.identity().filter(|_| fills && !mask.is_uniform()) {
                 let identity =
                     if lanes.planted(Bug::MaskedStepAddsZero) { identity + 0.0 } else { identity };
@@ -100,7 +105,7 @@ impl Ready {
             }
             // A kernel that interprets a few steps does so fastest with one form of operand.
             if fills
-                && matches!(steps.list.len(), 2 | 3)
+                && kernels::PLAIN_STEPS.contains(&steps.list.len())
                 && !matches!(operand.form, Form::Floats(_))
                 && !mask.is_zero()
             {

@@ -61,15 +61,17 @@ impl Total {
         (are_exact && lanes.takes(Path::SumExact, [(Guard::SumStaysExact, reach.is_exact())]))
             .then_some(())?;
         self.reach = reach;
-        Some(steps.iter().fold(self.value, |total, Step { combine, operand, mask, .. }| {
+        let mut total = self.value;
+        for Step { combine, operand, mask, .. } in steps.iter() {
             let sum = match operand.number() {
                 _ if mask.is_zero() => 0.0,
                 Some(x) => x * f64::from(lanes.live_count(mask) as i32),
                 None => sum_lanes(lanes, operand, mask),
             };
             operand.is_uniform().then(|| lanes.mark(Mark::SumUniform));
-            if combine.op == Arith::Add { total + sum } else { total - sum }
-        }))
+            total = if combine.op == Arith::Add { total + sum } else { total - sum };
+        }
+        Some(total)
     }
 
     #[inline(never)]
