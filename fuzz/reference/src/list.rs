@@ -3,7 +3,7 @@
 //! An item is named by a number, its *place*: its position in a plain list, its key in a keyed
 //! one. Either way the list's order is the order of its places.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Bound;
@@ -53,19 +53,39 @@ pub(crate) struct List {
 #[derive(Clone)]
 enum Items {
     Plain(VecDeque<Row>),
-    Keyed {
-        key: FieldId,
-        rows: BTreeMap<Place, Row>,
-        /// The keys in order, listed when a position is asked for and forgotten when they change.
-        order: OnceCell<Vec<Place>>,
-    },
+    Keyed { key: FieldId, rows: BTreeMap<Place, Row>, order: Order },
+}
+
+/// A keyed list's keys in order. They are listed when a position is asked for, and follow the next few changes.
+#[derive(Clone, Default)]
+struct Order {
+    keys: OnceCell<Vec<Place>>,
+    changes_since_asked: Cell<u32>,
+}
+
+impl Order {
+    /// Moving the keys along for so many changes costs about as much as listing them again.
+    const MOST_CHANGES: u32 = 32;
+
+    /// Puts in a key that is not there, or takes out one that is.
+    fn toggle(&mut self, key: Place) {
+        let Some(keys) = self.keys.get_mut() else { return };
+        match keys.binary_search(&key) {
+            Ok(at) => _ = keys.remove(at),
+            Err(at) => keys.insert(at, key),
+        }
+        *self.changes_since_asked.get_mut() += 1;
+        if self.changes_since_asked.get() > Self::MOST_CHANGES {
+            self.keys.take();
+        }
+    }
 }
 
 impl List {
     pub(crate) fn new(fields: usize, key: Option<FieldId>) -> Self {
         let items = match key {
             None => Items::Plain(VecDeque::new()),
-            Some(key) => Items::Keyed { key, rows: BTreeMap::new(), order: OnceCell::new() },
+            Some(key) => Items::Keyed { key, rows: BTreeMap::new(), order: Order::default() },
         };
         Self { fields, items }
     }
@@ -129,7 +149,8 @@ impl List {
     /// A keyed list's keys, in order.
     fn keys(&self) -> Option<&[Place]> {
         let Items::Keyed { rows, order, .. } = &self.items else { return None };
-        Some(order.get_or_init(|| rows.keys().copied().collect()))
+        order.changes_since_asked.set(0);
+        Some(order.keys.get_or_init(|| rows.keys().copied().collect()))
     }
 
     /// How many items come before this one.
@@ -155,7 +176,7 @@ impl List {
                 }
                 row[key.index()] = Value::Number(place.0);
                 rows.insert(place, row);
-                order.take();
+                order.toggle(place);
             }
         }
         Ok(())
@@ -165,8 +186,7 @@ impl List {
         match &mut self.items {
             Items::Plain(rows) => place.below(rows.len()).and_then(|at| rows.remove(at)),
             Items::Keyed { rows, order, .. } => {
-                order.take();
-                rows.remove(&place)
+                rows.remove(&place).inspect(|_| order.toggle(place))
             }
         }
         .ok_or(FaultKind::NotFound)
