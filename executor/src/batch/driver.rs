@@ -7,8 +7,9 @@ use super::pace::Pace;
 use super::stop::{Cause, Cut, Ran, Stop};
 use super::value::Value;
 use crate::buffers::lanes_for;
+use crate::graph::Input;
 use crate::names::LoopId;
-use crate::plan::{Cost, Plan};
+use crate::plan::{Cost, Horizon, Plan};
 use crate::probe::{BatchInfo, Bug, Decide, Guard, Mark, Path, Probe, Threshold};
 use crate::scalar::Entry;
 use crate::settings::MAX_LANES;
@@ -43,8 +44,9 @@ impl<'a, P: Probe> Driver<'a, P> {
     #[inline(always)]
     pub fn run(&mut self, id: LoopId) {
         self.enter(id);
+        let mut is_first = true;
         let rest = loop {
-            if let Some(rest) = self.next_batch() {
+            if let Some(rest) = self.next_batch(std::mem::take(&mut is_first)) {
                 break rest;
             }
         };
@@ -111,17 +113,28 @@ impl<'a, P: Probe> Driver<'a, P> {
 
     /// Runs one batch, unless it is time to stop: then returns how many rounds must run one by one.
     #[inline(always)]
-    fn next_batch(&mut self) -> Option<u64> {
+    fn next_batch(&mut self, is_first: bool) -> Option<u64> {
         let (plan, least, size) = (self.machine.plan, self.machine.least, self.pace().size);
         let world = &mut *self.machine.lanes.world;
         let work_left =
             world.work_left.saturating_add(world.probe.planted(Bug::WorkLimitOneRoundLate).into());
-        let tried = ((self.counter.end - self.counter.start).max(0) as u64)
+        let mut tried = ((self.counter.end - self.counter.start).max(0) as u64)
             .min(work_left)
             .min(size as u64) as usize;
         if tried < least {
             return Some(0);
         }
+        let mut is_last = false;
+        if let Some(left) = plan.horizon.as_ref().and_then(|horizon| self.foreseen(horizon)) {
+            if left < least {
+                // A loop that keeps beginning with so few rounds had better not ask each time.
+                let rest = if is_first { self.pace().was_wasted(0, 0) } else { 0 };
+                return Some(rest.max(left as u64 + 1));
+            }
+            // Only a queue can have more rounds by the time that it comes to this end.
+            (is_last, tried) = (left <= tried && plan.grown.is_empty(), tried.min(left));
+        }
+        let world = &mut *self.machine.lanes.world;
         let allowed = world.probe.allowed_lanes();
         if allowed < tried.min(2) {
             return Some(tried as u64);
@@ -134,9 +147,23 @@ impl<'a, P: Probe> Driver<'a, P> {
         let logged = self.pace().logged() | plan.always_logged;
         self.spent = 0.0;
         match self.attempt(tried.min(allowed), logged) {
-            Ok(()) => self.keep(tried, self.machine.cut, 0),
+            Ok(()) => self.keep(tried, self.machine.cut, 0).or(is_last.then_some(0)),
             Err(stop) => self.start_again(stop, (tried, tried.min(allowed)), logged),
         }
+    }
+
+    /// The rounds that come before the loop ends, as far as its plan can tell.
+    #[inline(always)]
+    fn foreseen(&mut self, horizon: &Horizon) -> Option<usize> {
+        let Machine { lanes, scalar, .. } = &mut self.machine;
+        lanes.takes(Path::Foresee, []).then_some(())?;
+        let left = horizon.rounds(|input| match input {
+            Input::Outer(shared) => self.entry.values[shared.index()].get(&scalar.frame),
+            Input::Count(list) => f64::from(lanes.world.lists[list].count() as i32),
+            Input::Counter => self.counter.start as f64,
+            Input::Lane => 0.0,
+        });
+        Some(left.clamp(0, 2 * MAX_LANES as i64) as usize)
     }
 
     /// As [`Self::next_batch`], after an attempt with so many of the lanes that were to be tried has stopped.

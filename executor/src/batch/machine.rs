@@ -19,6 +19,7 @@ use super::writes::{self, Offer, Undo};
 use super::{regions, rows, serial, watch};
 use crate::graph::{Op, Sees, Sequence, Step, Target};
 use crate::names::{ColumnId, ListId};
+use crate::number::Range;
 use crate::operator::{Arith, Compare, Logic, Test};
 use crate::plan::{Instr, Plan, Planned, Slot};
 use crate::probe::{Bug, Guard, Kind, Mark, PassInfo, Path, Probe};
@@ -200,7 +201,10 @@ impl<P: Probe> Machine<'_, P> {
                     false => self.reduce(steps, var.index(), sequence),
                 }
             }
-            Op::Fail { .. } | Op::Exit {} if self.scratch.slots[instr.mask].is_zero() => Ok(()),
+            Op::Fail { .. } | Op::Exit {} if slots[instr.mask].is_zero() => Ok(()),
+            Op::Whole { value, .. } => {
+                unless_at_hand!(slots[value].moved(0.0, Range::is_exact), self.other(instr))
+            }
             Op::Region {} => regions::region(self, instr),
             _ => self.other(instr),
         }

@@ -6,6 +6,7 @@
 
 use lockstep_syntax::Span;
 use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
 
 use super::{ALL, Graph, MaskId, NodeId, ONE, Op, ZERO};
 use crate::frame::Reg;
@@ -37,8 +38,10 @@ pub(crate) enum Form {
     Lanes,
 }
 
-/// How many writes in other arms of a branch a read looks past.
+/// How many writes, or equal nodes, in other arms of a branch a read looks past.
 const LOOK_BACK: usize = 8;
+
+type Known = SmallVec<[(NodeId, MaskId); 2]>;
 
 pub(crate) struct Dag<'a, P> {
     pub graph: Graph,
@@ -47,15 +50,18 @@ pub(crate) struct Dag<'a, P> {
     /// Where new nodes go.
     pub mask: MaskId,
     form: Form,
-    /// The latest node for each operation and version, and the rounds in which it has that value.
-    known: FxHashMap<(Op<NodeId>, Option<NodeId>), (NodeId, MaskId)>,
+    /// The nodes for each operation and version, each with the rounds in which it has that value.
+    known: FxHashMap<(Op<NodeId>, Option<NodeId>), Known>,
     writes: FxHashMap<Memory, Vec<NodeId>>,
 }
 
 impl<'a, P: Probe> Dag<'a, P> {
     pub fn new(form: Form, at: Span, layout: &'a Layout, probe: &'a mut P) -> Self {
         let mut known = FxHashMap::with_capacity_and_hasher(56, Default::default());
-        known.extend([(1.0, ONE), (0.0, ZERO)].map(|(x, id)| ((Op::constant(x), None), (id, ALL))));
+        known.extend(
+            [(1.0, ONE), (0.0, ZERO)]
+                .map(|(x, id)| ((Op::constant(x), None), smallvec![(id, ALL)])),
+        );
         let (graph, writes) = (Graph::new(at), Default::default());
         Self { graph, probe, layout, mask: ALL, form, known, writes }
     }
@@ -63,7 +69,10 @@ impl<'a, P: Probe> Dag<'a, P> {
     /// A node with no operand, which is the same everywhere.
     pub fn leaf(&mut self, op: Op<NodeId>) -> NodeId {
         let (graph, at) = (&mut self.graph, Span::default());
-        self.known.entry((op.clone(), None)).or_insert_with(|| (graph.add(op, ALL, at), ALL)).0
+        self.known
+            .entry((op.clone(), None))
+            .or_insert_with(|| smallvec![(graph.add(op, ALL, at), ALL)])[0]
+            .0
     }
 
     pub fn constant(&mut self, x: f64) -> NodeId {
@@ -90,21 +99,33 @@ impl<'a, P: Probe> Dag<'a, P> {
         }
         let node = self.graph.add(op.clone(), mask, at);
         self.graph[node].version = version;
-        self.known.insert((op, version), (node, mask));
+        self.known.entry((op, version)).or_default().push((node, mask));
         node
     }
 
     /// The node that already has an operation's value in every round of the present mask.
     pub fn recall(&self, op: Op<NodeId>) -> Option<NodeId> {
         let version = self.version(&op);
-        let &(node, mask) = self.known.get(&(self.ordered(op), version))?;
+        let (node, mask) = self.nearest(self.ordered(op), version, self.mask)?;
         self.graph.is_within(self.mask, mask).then_some(node)
+    }
+
+    /// A recent node for an operation in all the rounds of a mask, or failing that the latest in any.
+    fn nearest(
+        &self,
+        op: Op<NodeId>,
+        version: Option<NodeId>,
+        mask: MaskId,
+    ) -> Option<(NodeId, MaskId)> {
+        let known = self.known.get(&(op, version))?;
+        let mut recent = known.iter().rev().take(LOOK_BACK);
+        recent.find(|&&(_, own)| self.graph.is_within(mask, own)).or(known.last()).copied()
     }
 
     /// Notes that a node has an operation's value under the present mask.
     pub fn remember(&mut self, op: Op<NodeId>, node: NodeId) {
         let version = self.version(&op);
-        self.known.insert((op, version), (node, self.mask));
+        self.known.entry((op, version)).or_default().push((node, self.mask));
     }
 
     /// Adds an operation that has an effect.
@@ -173,7 +194,7 @@ impl<'a, P: Probe> Dag<'a, P> {
 
     /// An earlier node that can stand for this one.
     fn shared(&mut self, op: &Op<NodeId>, version: Option<NodeId>, mask: MaskId) -> Option<NodeId> {
-        let (node, own) = *self.known.get(&(op.clone(), version))?;
+        let (node, own) = self.nearest(op.clone(), version, mask)?;
         let graph = &mut self.graph;
         let is_within = graph.is_within(mask, own);
         if !is_within && graph[own].level != graph[mask].level {
@@ -192,7 +213,7 @@ impl<'a, P: Probe> Dag<'a, P> {
             && self.probe.takes(Path::ShareBetweenArms, [])
         {
             graph.lift(node, wider);
-            self.known.insert((op.clone(), version), (node, wider));
+            self.known.entry((op.clone(), version)).or_default().push((node, wider));
             return Some(graph.credit(Path::ShareBetweenArms, node));
         }
         self.probe.takes(Path::Share, [(Guard::MaskIsWithin, is_within)]).then_some(node)

@@ -16,9 +16,11 @@ use super::survey::Survey;
 use super::{Bounds, Dag, Form, Graph, MaskId, Memory, NodeId, ONE, Op, Sequence, Whole, ZERO};
 use crate::frame::Reg;
 use crate::lists::Visit;
-use crate::names::{Body, Folding, Head, Layout, ListId, Loop, Names, Naming, Supply, number};
+use crate::names::{
+    Body, ColumnId, Folding, Head, Layout, ListId, Loop, Names, Naming, Supply, number,
+};
 use crate::operator::{Arith, Compare, Function, Logic, Lowered};
-use crate::probe::{Bug, Decide, Path, Probe};
+use crate::probe::{Bug, Decide, Guard, Path, Probe};
 
 /// What a graph is made of.
 #[derive(Clone, Copy)]
@@ -37,12 +39,6 @@ enum Name {
     Seen,
 }
 
-/// A test, and those masks of its outcomes that evaluating it has already made.
-struct Test {
-    node: NodeId,
-    arms: [Option<MaskId>; 2],
-}
-
 struct Lowering<'a, P> {
     dag: Dag<'a, P>,
     names: &'a Names<'a>,
@@ -54,6 +50,8 @@ struct Lowering<'a, P> {
     exits: Vec<Vec<NodeId>>,
     /// How many variables and temporaries hold a row of each keyed list.
     held: FxHashMap<ListId, u32>,
+    /// Within a mask, the mask of each outcome of a test.
+    arms: FxHashMap<(MaskId, (NodeId, bool)), MaskId>,
 }
 
 pub(crate) fn lower(
@@ -62,9 +60,9 @@ pub(crate) fn lower(
     layout: &Layout,
     probe: &mut impl Probe,
 ) -> Graph {
-    let (dag, (values, exits, held)) =
+    let (dag, (values, exits, held, arms)) =
         (Dag::new(Form::Rounds, Span::default(), layout, probe), Default::default());
-    let mut lowering = Lowering { dag, names, values, nest: None, exits, held };
+    let mut lowering = Lowering { dag, names, values, nest: None, exits, held, arms };
     match routine {
         Routine::Handler(body) => lowering.block(body),
         Routine::View(expr, reg) => {
@@ -172,8 +170,7 @@ impl<P: Probe> Lowering<'_, P> {
             StmtKind::Store(item, field, value) => {
                 let (list, rows) = (self.names.list_of(item), self.rows(item, at));
                 let value = self.holding(list, |this| this.value(value));
-                self.dag
-                    .effect(Op::Store { column: self.names.column(list, *field), rows, value }, at);
+                self.store(self.names.column(list, *field), rows, value, at);
             }
             StmtKind::If(test, then, otherwise) => self.if_statement(test, [otherwise, then], at),
             StmtKind::Count(..) | StmtKind::Walk(..) | StmtKind::While(..) => {
@@ -196,6 +193,30 @@ impl<P: Probe> Lowering<'_, P> {
                 self.dag.effect(Op::Remove { list: self.names.list(*list), rows }, at);
             }
         }
+    }
+
+    /// Stores a value. If that is a choice between the cell's own and another, only the other arm stores.
+    fn store(&mut self, column: ColumnId, rows: NodeId, value: NodeId, at: Span) {
+        if let Op::Select { test, then, otherwise } = self.dag.graph[value].op {
+            for (outcome, stored, kept) in [(true, then, otherwise), (false, otherwise, then)] {
+                let load = Op::Load { column, rows };
+                if self.dag.graph[kept].op != load {
+                    continue;
+                }
+                let [storing, keeping] = [outcome, !outcome].map(|outcome| self.arm(test, outcome));
+                let is_as_loaded = self.under(keeping, |this| this.dag.version(&load))
+                    == self.dag.graph[kept].version;
+                if self.dag.graph.is_within(storing, self.dag.graph[stored].mask)
+                    && self
+                        .dag
+                        .probe
+                        .takes(Path::StoreInOneArm, [(Guard::KeptCellIsAsLoaded, is_as_loaded)])
+                {
+                    return self.under(storing, |this| this.store(column, rows, stored, at));
+                }
+            }
+        }
+        self.dag.effect(Op::Store { column, rows, value }, at);
     }
 
     fn insert(&mut self, list: ListRef, literal: &Literal, at: Span) {
@@ -233,7 +254,7 @@ impl<P: Probe> Lowering<'_, P> {
                 self.leave_if(test, leaves, &mut leave);
             } else {
                 let test = self.test(test);
-                let mask = self.arm(&test, leaves);
+                let mask = self.arm(test, leaves);
                 self.under(mask, leave);
             }
             return self.block(block(!leaves));
@@ -243,11 +264,17 @@ impl<P: Probe> Lowering<'_, P> {
             |block: &Block| block.iter().any(|stmt| matches!(stmt.kind, StmtKind::Insert(..)));
         let first = !adds(block(false)) || adds(block(true));
         let test = self.test(test);
-        self.branch(&test, first, at, |this, outcome| this.block(block(outcome)));
+        self.branch(test, first, at, |this, outcome| this.block(block(outcome)));
     }
 
     /// Makes both arms of a branch, and joins the variables after it.
-    fn branch(&mut self, test: &Test, first: bool, at: Span, mut arm: impl FnMut(&mut Self, bool)) {
+    fn branch(
+        &mut self,
+        test: NodeId,
+        first: bool,
+        at: Span,
+        mut arm: impl FnMut(&mut Self, bool),
+    ) {
         let mut ends = [Vec::new(), Vec::new()];
         let before = self.values.clone();
         for outcome in [first, !first] {
@@ -256,8 +283,7 @@ impl<P: Probe> Lowering<'_, P> {
             ends[usize::from(outcome)] = std::mem::replace(&mut self.values, before.clone());
         }
         for (place, (&(_, otherwise), &(_, then))) in ends[0].iter().zip(&ends[1]).enumerate() {
-            self.values[place].1 =
-                self.dag.node(Op::Select { test: test.node, then, otherwise }, at);
+            self.values[place].1 = self.dag.node(Op::Select { test, then, otherwise }, at);
         }
     }
 
@@ -273,14 +299,14 @@ impl<P: Probe> Lowering<'_, P> {
             }
             _ => {
                 let test = self.test(test);
-                let mask = self.arm(&test, outcome);
+                let mask = self.arm(test, outcome);
                 self.under(mask, leave);
             }
         }
     }
 
     fn fail_if(&mut self, node: NodeId, outcome: bool, kind: FaultKind, at: Span) {
-        let mask = self.arm(&Test { node, arms: [None; 2] }, outcome);
+        let mask = self.arm(node, outcome);
         self.under(mask, |this| this.dag.effect(Op::Fail { kind }, at));
     }
 
@@ -417,7 +443,7 @@ impl<P: Probe> Lowering<'_, P> {
                 this.declare(walk.local, item);
                 let Some(filter) = &walk.filter else { return run(this) };
                 let test = this.test(filter);
-                this.branch(&test, true, at, |this, passes| {
+                this.branch(test, true, at, |this, passes| {
                     if passes {
                         run(this)
                     }
@@ -428,32 +454,31 @@ impl<P: Probe> Lowering<'_, P> {
     }
 
     /// The mask of the rounds in which a test has this outcome.
-    fn arm(&mut self, test: &Test, outcome: bool) -> MaskId {
-        let plain = self.dag.graph.plain_test(test.node, outcome);
-        let made = test.arms[usize::from(outcome)];
-        made.unwrap_or_else(|| self.dag.graph.add_mask(self.dag.mask, Some(plain), ONE))
+    fn arm(&mut self, test: NodeId, outcome: bool) -> MaskId {
+        let (mask, graph) = (self.dag.mask, &mut self.dag.graph);
+        let plain = graph.plain_test(test, outcome);
+        *self.arms.entry((mask, plain)).or_insert_with(|| graph.add_mask(mask, Some(plain), ONE))
     }
 
     /// Evaluates a test. Each `&&` and `||` narrows the mask of its right side.
-    fn test(&mut self, test: &Expr) -> Test {
+    fn test(&mut self, test: &Expr) -> NodeId {
         let negated = |this: &mut Self, inner| {
-            let Test { node, arms: [fails, holds] } = deep(|| this.test(inner));
-            let node = this.dag.node(Op::Logic { op: Logic::AndNot, a: ONE, b: node }, test.span);
-            Test { node, arms: [holds, fails] }
+            let b = deep(|| this.test(inner));
+            this.dag.node(Op::Logic { op: Logic::AndNot, a: ONE, b }, test.span)
         };
         match &test.kind {
             ExprKind::Unary(Unary::Not, inner) => negated(self, inner),
             ExprKind::Binary(op @ (Binary::And | Binary::Or), a, b) => {
-                let (goes_on, mut arms) = (*op == Binary::And, [None; 2]);
-                let a = deep(|| self.test(a));
-                let undecided = self.arm(&a, goes_on);
-                let b = self.under(undecided, |this| {
+                let (goes_on, a) = (*op == Binary::And, deep(|| self.test(a)));
+                let undecided = self.arm(a, goes_on);
+                let (b, past_both) = self.under(undecided, |this| {
                     let b = this.test(b);
-                    arms[usize::from(goes_on)] = Some(this.arm(&b, goes_on));
-                    b.node
+                    (b, this.arm(b, goes_on))
                 });
                 let op = if goes_on { Logic::And } else { Logic::Or };
-                Test { node: self.dag.node(Op::Logic { op, a: a.node, b }, test.span), arms }
+                let both = self.dag.node(Op::Logic { op, a, b }, test.span);
+                self.arms.entry((self.dag.mask, (both, goes_on))).or_insert(past_both);
+                both
             }
             ExprKind::Binary(op @ (Binary::Equal | Binary::NotEqual), a, b)
                 if matches!(b.kind, ExprKind::Constant(Value::Bool(_))) =>
@@ -465,7 +490,7 @@ impl<P: Probe> Lowering<'_, P> {
                     negated(self, a)
                 }
             }
-            _ => Test { node: self.value(test), arms: [None; 2] },
+            _ => self.value(test),
         }
     }
 
@@ -480,7 +505,7 @@ impl<P: Probe> Lowering<'_, P> {
             ExprKind::Var(var) => return self.read(*var),
             ExprKind::Param(id) => return self.get(self.names.param(*id)),
             ExprKind::Unary(op, operand) => match (Function::of(*op), &operand.kind) {
-                (None, _) => return self.test(expr).node,
+                (None, _) => return self.test(expr),
                 (Some(Function::Floor), ExprKind::Binary(Binary::Divide, a, b))
                     if self.dag.probe.takes(Path::FloorDivide, []) =>
                 {
@@ -491,9 +516,9 @@ impl<P: Probe> Lowering<'_, P> {
                 (Some(function), _) => Op::Function { function, a: self.value(operand) },
             },
             ExprKind::Binary(op, a, b) => match Lowered::of(*op) {
-                Lowered::And | Lowered::Or => return self.test(expr).node,
+                Lowered::And | Lowered::Or => return self.test(expr),
                 Lowered::Compare(_) if matches!(b.kind, ExprKind::Constant(Value::Bool(_))) => {
-                    return self.test(expr).node;
+                    return self.test(expr);
                 }
                 Lowered::Arith(op) => Op::Arith { op, a: self.value(a), b: self.value(b) },
                 Lowered::Compare(op) => Op::Compare { op, a: self.value(a), b: self.value(b) },
@@ -509,10 +534,10 @@ impl<P: Probe> Lowering<'_, P> {
                 let test = self.test(&parts[0]);
                 let [then, otherwise] =
                     [(true, &parts[1]), (false, &parts[2])].map(|(outcome, part)| {
-                        let mask = self.arm(&test, outcome);
+                        let mask = self.arm(test, outcome);
                         self.under(mask, |this| this.value(part))
                     });
-                Op::Select { test: test.node, then, otherwise }
+                Op::Select { test, then, otherwise }
             }
             ExprKind::Index(..) | ExprKind::End(..) | ExprKind::Step(..) => {
                 let rows = self.rows(expr, at);

@@ -260,7 +260,7 @@ impl Graph {
         }
     }
 
-    /// A new mask, which is no other even if it has the same rounds.
+    /// Adds a mask. [`Self::narrow`] looks for an equal one first.
     pub fn add_mask(
         &mut self,
         parent: MaskId,

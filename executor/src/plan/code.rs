@@ -2,7 +2,7 @@
 
 use lockstep_syntax::Span;
 
-use super::{Cost, Packing, Second, Verdict};
+use super::{Cost, Horizon, Packing, Second, Verdict};
 use crate::graph::{Op, Operand, Shared};
 use crate::lists::Visit;
 use crate::names::{ListId, LoopId};
@@ -44,6 +44,7 @@ pub(crate) struct Plan {
     pub defers_steps: bool,
     /// Whether a guard may leave a batch very few of its lanes.
     pub has_guard: bool,
+    pub horizon: Option<Horizon>,
     /// Whether it does anything in lanes beside its serial stages.
     pub has_lane_work: bool,
     /// Whether it mostly goes down its lists, and does nothing that needs its lanes in round order.

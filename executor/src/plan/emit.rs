@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use super::cost::Costs;
 use super::slots::{self, Item, Laid};
 use super::{
-    Block, Counted, Draft, InnerLoop, Inputs, Instr, Packing, Plan, Refusal, Site, Source,
+    Block, Counted, Draft, Horizon, InnerLoop, Inputs, Instr, Packing, Plan, Refusal, Site, Source,
     StageCode, VariableSlots, Watch, report, schedule,
 };
 use crate::buffers::MAX_BUFFERS;
@@ -182,6 +182,7 @@ pub(super) fn emit(
         packing_room: if packed <= MAX_BUFFERS { usize::MAX } else { MAX_BUFFERS - unpacked },
         defers_steps,
         has_guard: plan.ops().any(|op| matches!(op, Op::Fail { .. })),
+        horizon: Horizon::of(&plan),
         has_lane_work: plan.draft.stages.is_empty() || costs.lane_steps() > 0,
         runs_down,
         second: None,
@@ -212,6 +213,12 @@ fn final_writes(
             Op::Store { .. } => runs_down,
             Op::Fail { .. } if probe.planted(Bug::GuardAfterFinalStore) => false,
             Op::Find { sees: Sees::Old, .. } => true,
+            // A counter's step cannot overflow.
+            &Op::Arith { a, .. }
+                if matches!(graph[a].op, Op::Whole { .. }) && graph.offset(a, id).is_some() =>
+            {
+                false
+            }
             op => op.is_essential() && !op.takes_last_value(),
         };
         if may_stop || item.is_needed || plan.site_of(id).is_some() {

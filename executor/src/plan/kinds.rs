@@ -138,6 +138,10 @@ impl Linear {
         self.terms.iter().map(|term| term.0)
     }
 
+    pub fn factors(&self) -> impl Iterator<Item = (NodeId, f64)> {
+        self.terms.iter().copied()
+    }
+
     pub fn has(&self, node: NodeId) -> bool {
         self.terms().any(|term| term == node)
     }

@@ -10,6 +10,7 @@ mod cost;
 mod emit;
 mod extract;
 mod flatten;
+mod horizon;
 mod keys;
 mod kinds;
 mod normal;
@@ -25,6 +26,7 @@ mod variables;
 
 pub(crate) use code::*;
 pub(crate) use cost::{Cost, Packing};
+pub(crate) use horizon::Horizon;
 pub(crate) use report::operation;
 pub use report::{LoopReport, Verdict};
 pub(crate) use sites::MAX_SITES;

@@ -20,6 +20,8 @@ declare! {
             + bug UnrolledWorkIgnoresMask = "unrolled-work-ignores-mask": "a loop that is written out counts as work in the lanes that skip it";
         IfAsExtreme = "reduce.if_as_extreme": "an `if` is a `min` or `max`";
             + bug TieGoesToFirst = "tie-goes-to-first": "`if a <= b` is planned as the extreme that keeps the first zero";
+        StoreInOneArm = "plan.store_in_one_arm": "`cell = if c { e } else { cell }` is `if c { cell = e }`";
+            + guard KeptCellIsAsLoaded = "keeps-overwritten-cell": "nothing has stored to the column since the cell was loaded";
         Size = "number.size": "a negation that gives a size is a subtraction";
             + bug NegatesZeroAsZero = "negates-zero-as-zero": "`-x` is planned as `0 - x` where `x` may be zero";
         FloorDivide = "plan.floor_divide": "`floor(a / b)` is one operation";
@@ -84,6 +86,7 @@ declare! {
     running {
         Mirrored = "batch.mirrored": "a loop that goes down its lists has its last round in the first lane";
             + bug MirrorTurnsDistance = "mirror-turns-distance": "a mirrored batch takes its lanes to be in round order";
+        Foresee = "batch.foreseen": "a batch is given only the rounds that come before a test of its counter ends the loop";
         CutInPlace = "batch.cut": "a batch with no effects yet goes on with fewer lanes";
             + guard NoEffectsYet = "cut-after-effects": "the batch has had no effect";
         RegionPacked = "mask.packed": "a region's live lanes are packed";

@@ -114,7 +114,16 @@ fn only_passes_on(graph: &Graph, id: Id, carried: &Set) -> bool {
 fn is_part_of_a_step(graph: &Graph, id: Id, carried: &Set) -> bool {
     match (graph.op(id), graph.args(id)) {
         (Op::Arith(op), &[a, b]) => {
-            !(carried.has(a) && carried.has(b)) || op == Arith::Subtract && is_multiple(graph, a, b)
+            // In `e - floor(e / x) * x`, the product has the variable twice.
+            let is_of_remainder = |user: Id| match (graph.op(user), graph.args(user)) {
+                (Op::Arith(Arith::Subtract), &[e, product]) if product == id => {
+                    !carried.has(e) && is_multiple(graph, e, id)
+                }
+                _ => false,
+            };
+            !(carried.has(a) && carried.has(b))
+                || op == Arith::Subtract && is_multiple(graph, a, b)
+                || graph.all().any(is_of_remainder)
         }
         // A variable may steer whether it is replaced, as an extreme does, but not its own steps.
         (Op::Select, &[test, then, otherwise]) if carried.has(test) => {
