@@ -50,7 +50,8 @@ struct Lowering<'a, P> {
     exits: Vec<Vec<NodeId>>,
     /// How many variables and temporaries hold a row of each keyed list.
     held: FxHashMap<ListId, u32>,
-    /// Within a mask, the mask of each outcome of a test.
+    /// Within a mask, the mask of each outcome of a test. A `break` shares none with what is around it,
+    /// since a plan leaves its rounds out and narrows the masks that follow.
     arms: FxHashMap<(MaskId, (NodeId, bool)), MaskId>,
 }
 
@@ -245,6 +246,7 @@ impl<P: Probe> Lowering<'_, P> {
         if let Some(leaves) =
             [true, false].into_iter().find(|&outcome| always_breaks(block(outcome)))
         {
+            self.arms = Default::default();
             let before = self.values.clone();
             let mut leave = |this: &mut Self| {
                 this.block(block(leaves));
@@ -277,8 +279,7 @@ impl<P: Probe> Lowering<'_, P> {
     ) {
         let mut ends = [Vec::new(), Vec::new()];
         let before = self.values.clone();
-        for outcome in [first, !first] {
-            let mask = self.arm(test, outcome);
+        for (outcome, mask) in [first, !first].map(|outcome| (outcome, self.arm(test, outcome))) {
             self.under(mask, |this| arm(this, outcome));
             ends[usize::from(outcome)] = std::mem::replace(&mut self.values, before.clone());
         }
@@ -314,6 +315,7 @@ impl<P: Probe> Lowering<'_, P> {
         let (exit, graph) = (self.dag.effect(Op::Exit {}, at), &mut self.dag.graph);
         let level = graph.level_of(exit);
         graph[level].exits.push(exit);
+        self.arms = Default::default();
         self.exits.push(self.values.iter().map(|&(_, value)| value).collect());
     }
 
