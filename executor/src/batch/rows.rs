@@ -13,7 +13,7 @@ use crate::lists::{Cell, Cells, Index, List, MISSING, Order, Width, index};
 use crate::names::{ColumnId, ListId};
 use crate::number::{Range, as_int, low_int};
 use crate::operator::{Arith, Logic};
-use crate::probe::{Bug, Decide, Guard, Mark, Path, Probe};
+use crate::probe::{Bug, Decide, Guard, Mark, Path, Probe, Threshold};
 
 pub(super) const NOWHERE: Value = Value::exact(MISSING as f64);
 
@@ -96,7 +96,8 @@ pub(super) fn find<P: Probe>(
             kernels::find_direct(lanes.cpu, rows, *first, &lanes.ints(keys), &mut out)
         }
         Some(Index::Hashed { slots, .. }) => {
-            kernels::find_hashed(lanes.cpu, slots, &lanes.ints(keys), &mut out)
+            let longest = lanes.world.probe.threshold(Threshold::LongestProbe);
+            kernels::find_hashed(lanes.cpu, slots, longest, &lanes.ints(keys), &mut out)
         }
         _ => return by_lane(lanes, id, keys, mask, &NOWHERE, find_one),
     }

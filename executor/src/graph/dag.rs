@@ -13,7 +13,7 @@ use crate::frame::Reg;
 use crate::names::{ColumnId, Layout, ListId};
 use crate::number::Range;
 use crate::operator::{Arith, Compare, Logic};
-use crate::probe::{Bug, Decide, Guard, Path, Probe};
+use crate::probe::{Bug, Decide, Guard, Path, Probe, Threshold};
 
 /// What a write makes stale.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -37,9 +37,6 @@ pub(crate) enum Form {
     /// A fault only ends a batch, so operations may move as long as they run in the same lanes.
     Lanes,
 }
-
-/// How many writes, or equal nodes, in other arms of a branch a read looks past.
-const LOOK_BACK: usize = 8;
 
 type Known = SmallVec<[(NodeId, MaskId); 2]>;
 
@@ -118,7 +115,7 @@ impl<'a, P: Probe> Dag<'a, P> {
         mask: MaskId,
     ) -> Option<(NodeId, MaskId)> {
         let known = self.known.get(&(op, version))?;
-        let mut recent = known.iter().rev().take(LOOK_BACK);
+        let mut recent = known.iter().rev().take(self.probe.threshold(Threshold::LookBack));
         recent.find(|&&(_, own)| self.graph.is_within(mask, own)).or(known.last()).copied()
     }
 
@@ -172,7 +169,7 @@ impl<'a, P: Probe> Dag<'a, P> {
         let mut writes = self.writes.get(&own).into_iter().flatten().rev().zip(0..);
         // What one arm stores, the other does not see. The lanes that add a key do add it for all.
         let is_seen = |&(&write, back): &(&NodeId, usize)| {
-            back >= LOOK_BACK
+            back >= self.probe.threshold(Threshold::LookBack)
                 || matches!(own, Memory::Keys(_))
                 || !self.graph.are_disjoint(self.graph[write].mask, self.mask)
         };

@@ -345,7 +345,7 @@ impl<P: Probe> Lowering<'_, P> {
     /// Makes a loop. Returns a fold's result.
     fn repeat(&mut self, the_loop: Loop) -> NodeId {
         let (Loop { at, head, body }, outer_values) = (the_loop, self.values.len());
-        let survey = Survey::of(body, self.names);
+        let survey = Survey::of(body, self.names, self.dag.probe);
         let bounds = self.bounds(the_loop, survey.as_ref().is_some_and(|survey| !survey.may_break));
         let assigned = survey.as_ref().map_or(&[][..], |survey| &survey.assigned);
         let opens_nest = self.nest.is_none() && survey.is_some();

@@ -4,11 +4,9 @@ use lockstep_syntax::{Block, StmtKind, Var, deep};
 
 use super::Memory;
 use crate::names::{Body, Names};
+use crate::probe::{Probe, Threshold};
 
-/// The most statements of a loop in SSA form.
-const MOST_STATEMENTS: usize = 1000;
-
-/// The most blocks around all its assignments together, each of which may cost a `Select`.
+/// The most blocks around all a loop's assignments together, each of which may cost a `Select`.
 const MOST_JOINS: usize = 20_000;
 
 #[derive(Default)]
@@ -18,14 +16,15 @@ pub(super) struct Survey {
     pub written: Vec<Memory>,
     pub may_break: bool,
     declared: Vec<Var>,
-    statements: usize,
+    statements_left: usize,
     joins: usize,
 }
 
 impl Survey {
     /// `None` if the loop is too large for SSA form.
-    pub fn of(body: Body, names: &Names) -> Option<Self> {
-        let mut survey = Self::default();
+    pub fn of(body: Body, names: &Names, probe: &impl Probe) -> Option<Self> {
+        let mut survey =
+            Self { statements_left: probe.threshold(Threshold::SsaStatements), ..Self::default() };
         if let Body::Block(block) = body {
             survey.block(block, 1, names)?;
         }
@@ -55,8 +54,8 @@ impl Survey {
                 StmtKind::LetList(_) | StmtKind::Require(_) | StmtKind::If(..) => {}
                 StmtKind::Count(..) | StmtKind::Walk(..) | StmtKind::While(..) => {}
             }
-            self.statements += 1;
-            (self.statements <= MOST_STATEMENTS && self.joins <= MOST_JOINS).then_some(())?;
+            self.statements_left = self.statements_left.checked_sub(1)?;
+            (self.joins <= MOST_JOINS).then_some(())?;
             stmt.blocks().try_for_each(|inner| deep(|| self.block(inner, depth + 1, names)))?;
         }
         Some(())

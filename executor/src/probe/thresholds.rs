@@ -30,6 +30,9 @@ macro_rules! thresholds {
 }
 
 thresholds! {
+    LookBack = "plan.look_back", 8, [1, 2]: "writes, or equal nodes, in other arms of a branch that a read looks past",
+    SsaStatements = "plan.ssa_statements", 1000, [8, 30, 100]: "statements above which a loop keeps its variables in their registers, and has no plan",
+    StraightRun = "rounds.straight_run", 128, [2, 5]: "scalar instructions that run without a jump, and so without a look at the stack",
     UnrolledRounds = "plan.unrolled_rounds", 12, [2, 20]: "rounds of an inner loop that may be written out",
     UnrolledNodes = "plan.unrolled_nodes", 1000, [24, 1200]: "nodes that an inner loop may be written out to",
     LeastRounds = "plan.least_rounds", 32, [2, 3]: "rounds that are worth a batch, whatever its plan costs",

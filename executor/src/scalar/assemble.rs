@@ -13,10 +13,8 @@ use super::instructions::{Kind, handler_of};
 use super::machine::{Assembly, Aux, Code, Instr};
 use crate::frame::{Frame, Reg};
 use crate::operator::Compare;
+use crate::probe::{Probe, Threshold};
 use crate::word::Word;
-
-/// The most instructions that run without a jump, and so without a look at the stack.
-const MOST_STRAIGHT: usize = 128;
 
 /// The most instructions times registers for which a nest's moves are coalesced.
 const MOST_LIVENESS: usize = 1 << 23;
@@ -131,7 +129,7 @@ impl<'a> Assembler<'a> {
     }
 
     /// The code, and the register that has taken the place of each that was coalesced.
-    pub fn finish(self) -> (Code, FxHashMap<Reg, Reg>) {
+    pub fn finish(self, probe: &impl Probe) -> (Code, FxHashMap<Reg, Reg>) {
         let (mut drafts, mut renamed) = (self.drafts, FxHashMap::default());
         fuse_loads(&mut drafts);
         self.nests.into_iter().for_each(|nest| renamed.extend(coalesce(&drafts, nest)));
@@ -147,7 +145,10 @@ impl<'a> Assembler<'a> {
             drafts = compacted(drafts, usize::MAX);
             shorten_jumps(&mut drafts);
         }
-        (encode(&compacted(drafts, MOST_STRAIGHT), self.assembly), renamed)
+        (
+            encode(&compacted(drafts, probe.threshold(Threshold::StraightRun)), self.assembly),
+            renamed,
+        )
     }
 }
 

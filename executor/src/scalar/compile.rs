@@ -80,7 +80,8 @@ pub(crate) fn compile_routine(
     let mut compiler = Compiler::new(graph, (levels, live), wanted, (layout, assembly), probe);
     compiler.nodes(&levels[TOP.index()], ALL);
     compiler.out.land();
-    let ((code, renamed), mut entries) = (compiler.out.code.finish(), compiler.entries);
+    let ((code, renamed), mut entries) =
+        (compiler.out.code.finish(compiler.probe), compiler.entries);
     for (_, Entry { values, counter }) in &mut entries {
         for place in values.iter_mut().chain(counter.iter_mut().flatten()) {
             place.reg = renamed.get(&place.reg).copied().unwrap_or(place.reg);
@@ -107,7 +108,7 @@ pub(crate) fn compile_stage(
     compiler.round(TOP, &body);
     compiler.out.emit(Draft { target: Some(top), ..Draft::new(Kind::NextLane, None, &[]) });
     compiler.out.code.nests.push(start..compiler.out.code.drafts.len());
-    compiler.out.code.finish().0
+    compiler.out.code.finish(compiler.probe).0
 }
 
 impl<'a, P: Probe> Compiler<'a, P> {

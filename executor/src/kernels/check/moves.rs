@@ -251,7 +251,7 @@ fn find_hashed(draw: &mut Draw) -> Checked {
     }));
     let expected = tags.int_values().iter().map(|tag| rows.get(tag).copied().unwrap_or(MISSING));
     hold("find_hashed", &[&tags], Results::lanes(expected), |cpu| {
-        run(lanes, |out| kernels::find_hashed(cpu, &table, tags.int_values(), out))
+        run(lanes, |out| kernels::find_hashed(cpu, &table, table.len(), tags.int_values(), out))
     })
 }
 

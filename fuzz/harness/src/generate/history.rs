@@ -92,6 +92,9 @@ pub(super) fn draft(choices: &mut Choices, features: Features, items: Option<u32
     };
     let usable: Vec<&Operation> = own.iter().chain(&EITHER).filter(is_usable).collect();
     let weights: Vec<u32> = usable.iter().map(|operation| operation.weight).collect();
+    // What is derived from the keys can go stale only if it is there, so one question may be asked in every event.
+    let questions = usable.iter().copied().filter(|it| it.text.contains("seen") && !it.is_slow);
+    let standing = choices.any_of(questions).filter(|_| choices.chance(40));
     let key = pattern(choices, size);
     let other = match choices.below(3) {
         0 => format!("{key} + {}", choices.one_of(&["1", "0.5", "2", "-1"])),
@@ -108,7 +111,8 @@ pub(super) fn draft(choices: &mut Choices, features: Features, items: Option<u32
         let name = format!("go{serial}");
         let drawn = (0..choices.between(u32::from(serial > 0), most_operations))
             .map(|_| usable[choices.weighted(&weights)]);
-        let operations: Vec<_> = own[..usize::from(serial == 0)].iter().chain(drawn).collect();
+        let operations: Vec<_> =
+            own[..usize::from(serial == 0)].iter().chain(drawn).chain(standing).collect();
         steps.extend(operations.iter().map(|operation| operation.name));
         let body: Vec<_> = operations.iter().map(|operation| operation.text).collect();
         let body = (body.join("\n").replace("EACH", "for i in 0 .. COUNT"))

@@ -111,7 +111,7 @@ impl Source {
             Self::Mutants => mutate::edited(rules::draft(choices, features), choices, features),
             Self::Donors => mutate::edited(donors::small(choices)?, choices, features),
             Self::Respellings => mutate::respelt(any_parent(choices, features)?, choices, features),
-            Self::Histories if choices.chance(25) => {
+            Self::Histories if choices.chance(33) => {
                 mutate::edited(history::draft(choices, features, None), choices, features)
             }
             Self::Histories => Some(history::draft(choices, features, None)),

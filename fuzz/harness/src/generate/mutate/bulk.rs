@@ -126,10 +126,7 @@ fn levels(site: &mut Site) -> Option<()> {
         inner = repeat(site.new_local(Type::Number), times, vec![inner]);
     }
     site.replace(vec![inner]);
-    site.new
-        .events
-        .iter_mut()
-        .for_each(|event| event.limits.work = event.limits.work.saturating_mul(4));
+    site.allow_more_work();
     Some(())
 }
 

@@ -2,10 +2,10 @@
 
 use lockstep_syntax::Binary::*;
 use lockstep_syntax::{
-    Block, Direction, End, ExprKind, Stmt, StmtKind, Type, Unary, Value, Var, Walk,
+    Block, Direction, End, ExprKind, LocalId, StmtKind, Type, Unary, Value, Var, Walk,
 };
 
-use super::site::Site;
+use super::site::{Place, Site};
 use super::values;
 use crate::tree::build::*;
 use crate::tree::{self, StmtSite};
@@ -24,12 +24,12 @@ fn edit_block(site: &mut Site, edit: impl FnOnce(&mut Block, usize) -> Option<()
 }
 
 /// Replaces the statement, or the rest of its block if that needs its `let`, by what `wrap` makes of it.
-fn enclose(site: &mut Site, wrap: impl FnOnce(Block) -> Stmt) -> Option<()> {
+fn enclose(site: &mut Site, wrap: impl FnOnce(Block) -> Block) -> Option<()> {
     let takes_rest = tree::declared_by(site.at.stmt).is_some() || site.choices.chance(20);
     edit_block(site, |block, place| {
         let end = if takes_rest { block.len() } else { place + 1 };
         let inner = block.drain(place..end).collect();
-        block.insert(place, wrap(inner));
+        block.splice(place..place, wrap(inner));
         Some(())
     })
 }
@@ -51,7 +51,7 @@ pub(super) fn mask(site: &mut Site) -> Option<()> {
         site.replace_expr(part, &local(name));
         return Some(());
     }
-    enclose(site, |inner| when(test, inner))
+    enclose(site, |inner| vec![when(test, inner)])
 }
 
 /// Makes a statement one arm of an `if`, and a copy with one part changed the other. An `if` that has no
@@ -163,7 +163,7 @@ pub(super) fn leave(site: &mut Site) -> Option<()> {
 
 /// Runs the statement a few times over, in a loop of its own.
 pub(super) fn nest(site: &mut Site) -> Option<()> {
-    let times = number(site.choices.between(2, 3));
+    let times = number(site.choices.between(2, 4));
     let times = match (site.choices.below(3), times.kind.clone()) {
         (0, _) => times,
         // The same in every lane, but not known at load.
@@ -175,7 +175,98 @@ pub(super) fn nest(site: &mut Site) -> Option<()> {
         _ => site.slot(4),
     };
     let counter = site.new_local(Type::Number);
-    enclose(site, |inner| repeat(counter, times, inner))
+    move_with(site, counter);
+    enclose(site, |inner| vec![repeat(counter, times, inner)])
+}
+
+/// May have one of the statement's items move with the counter of a new loop around it, evenly or not, so
+/// that inner rounds meet the cells of other outer ones.
+fn move_with(site: &mut Site, counter: LocalId) {
+    let items =
+        site.own_exprs().into_iter().filter(|it| matches!(site.scope.type_of(it), Type::Item(_)));
+    let Some(item) = site.choices.any_of(items).filter(|_| site.choices.chance(50)) else { return };
+    let (round, other) = (local(counter), number(site.choices.between(2, 5)));
+    let places = match site.choices.below(4) {
+        0 => round,
+        1 => binary(Multiply, round, other),
+        2 => binary(Multiply, round.clone(), binary(Add, round, other)),
+        _ => binary(
+            Multiply,
+            binary(Subtract, other.clone(), round.clone()),
+            binary(Add, other, round),
+        ),
+    };
+    let moved = step(site.choices.one_of(&[Direction::On, Direction::Back]), item.clone(), places);
+    let alike: Vec<_> =
+        site.own_exprs().into_iter().filter(|other| tree::is_same(other, item)).collect();
+    alike.into_iter().for_each(|item| site.replace_expr(item, &moved));
+}
+
+/// Runs the statement a few times over in a `while` with a counter, whose start, direction, step, test
+/// and bound are each drawn. The counter is seen in the loop and after it.
+pub(super) fn nest_in_while(site: &mut Site) -> Option<()> {
+    let (is_up, size) =
+        (site.choices.chance(65), site.choices.one_of(&[1.0, 1.0, 1.0, 2.0, 3.0, 0.5]));
+    let (onwards, backwards) = if is_up { (Add, Subtract) } else { (Subtract, Add) };
+    let (first, bound) = match site.choices.any_of(site.lists()).filter(|_| site.choices.chance(30))
+    {
+        // The statement may move such a bound.
+        Some(list) => (binary(backwards, count(list), site.slot(5)), count(list)),
+        None => {
+            let first = match site.choices.weighted(&[4, 3, 2, 1]) {
+                0 => number(site.choices.below(3)),
+                1 => site.slot(3),
+                2 => unary(Unary::Negate, site.slot(2)),
+                _ => binary(Divide, site.slot(3), number(2)),
+            };
+            let (span, parts) = (site.slot(7), site.choices.one_of(&[1, 1, 2, 3]));
+            let bound = binary(onwards, number(1), span);
+            (first, if parts == 1 { bound } else { binary(Divide, bound, number(parts)) })
+        }
+    };
+    let (counter, holds) = (site.new_local(Type::Number), site.choices.one_of(&[Less, LessEqual]));
+    let (low, high) = if is_up { (local(counter), bound) } else { (bound, local(counter)) };
+    let test = match (site.choices.chance(75), holds) {
+        (true, _) => binary(holds, low, high),
+        (false, Less) => not(binary(LessEqual, high, low)),
+        (false, _) => not(binary(Less, high, low)),
+    };
+    let [within, after] = [(); 2].map(|()| {
+        let (seen, op) =
+            (Place::Var(site.new_variable()), site.choices.one_of(&[Add, Add, Min, Max, Equal]));
+        seen.write(if op == Equal {
+            local(counter)
+        } else {
+            binary(op, seen.read(), local(counter))
+        })
+    });
+    let next = assign(Var::Local(counter), binary(onwards, local(counter), number(size)));
+    let steps_first = site.choices.chance(15);
+    move_with(site, counter);
+    enclose(site, |mut inner| {
+        inner.insert(0, within);
+        inner.insert(if steps_first { 0 } else { inner.len() }, next);
+        vec![bind(counter, first), stmt(StmtKind::While(test, inner)), after]
+    })
+}
+
+/// Makes two statements of `x = a op b`: `x = a`, then `x = x op b`. Mostly a test comes between them.
+pub(super) fn split(site: &mut Site) -> Option<()> {
+    let (place, value) = match &site.at.stmt.kind {
+        StmtKind::Assign(var, value) => (Place::Var(*var), value),
+        StmtKind::Store(item, name, value) => (Place::Cell(item.clone(), *name), value),
+        _ => return None,
+    };
+    let ExprKind::Binary(op, a, b) = &value.kind else { return None };
+    let mut parts =
+        vec![place.write((**a).clone()), place.write(binary(*op, place.read(), (**b).clone()))];
+    for part in &mut parts {
+        if site.choices.chance(45) {
+            *part = when(site.test(), vec![part.clone()]);
+        }
+    }
+    site.replace(parts);
+    Some(())
 }
 
 /// Puts in one round of another loop of the handler, at this loop's counter.

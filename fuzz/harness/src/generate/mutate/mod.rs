@@ -9,12 +9,14 @@
 //! | `touch` | new statements on the loop's own variables, cells and lists |
 //! | `control` | statements moved, masked, repeated and left early |
 //! | `values` | expressions and data changed in place |
+//! | `invent` | new expressions of any form, about the loop's lists |
 //! | `bulk` | bodies padded to the planner's limits |
 //!
 //! `site` finds what an edit has to work with.
 
 mod bulk;
 mod control;
+mod invent;
 mod site;
 mod touch;
 mod values;
@@ -32,7 +34,7 @@ use crate::tree::{self, StmtSite};
 /// A named edit and its weight. The edit gives `None` where it does not apply.
 type Edit = (&'static str, u32, fn(&mut Site) -> Option<()>);
 
-const EDITS: [Edit; 19] = [
+const EDITS: [Edit; 22] = [
     ("write-beside", 18, touch::write_beside),
     ("read-beside", 14, touch::read_beside),
     ("grow-beside", 3, touch::grow_beside),
@@ -46,6 +48,9 @@ const EDITS: [Edit; 19] = [
     ("drop", 1, control::drop),
     ("leave", 6, control::leave),
     ("nest", 4, control::nest),
+    ("nest-in-while", 7, control::nest_in_while),
+    ("split", 5, control::split),
+    ("ask", 7, invent::ask),
     ("splice", 3, control::splice),
     ("graft", 7, values::graft),
     ("vary", 6, values::vary_in_place),

@@ -121,6 +121,14 @@ impl<'a> Site<'a> {
         tree::new_local(&mut self.new.program, self.at.input, ty)
     }
 
+    /// Makes room for an edit that adds many rounds.
+    pub fn allow_more_work(&mut self) {
+        self.new
+            .events
+            .iter_mut()
+            .for_each(|event| event.limits.work = event.limits.work.saturating_mul(4));
+    }
+
     fn first_value(&mut self) -> f64 {
         let far = if self.seeks_least { 1000.0 } else { -1000.0 };
         self.choices.one_of(&[far, far, far, far, 0.0, 3.0, 0.5, -0.0])
@@ -279,7 +287,7 @@ impl<'a> Site<'a> {
         })
     }
 
-    fn is_assignable(&self, place: &Place) -> bool {
+    pub fn is_assignable(&self, place: &Place) -> bool {
         let read = place.read();
         let is_fixed = match place {
             Place::Var(var) => (self.around.iter().filter_map(|stmt| tree::round_variable(stmt)))
