@@ -190,11 +190,10 @@ fn move_with(site: &mut Site, counter: LocalId) {
         0 => round,
         1 => binary(Multiply, round, other),
         2 => binary(Multiply, round.clone(), binary(Add, round, other)),
-        _ => binary(
-            Multiply,
-            binary(Subtract, other.clone(), round.clone()),
-            binary(Add, other, round),
-        ),
+        _ => {
+            let (stride, more) = (site.choices.between(3, 12), site.choices.between(1, 3));
+            binary(Remainder, binary(Multiply, round, number(stride)), number(stride + more))
+        }
     };
     let moved = step(site.choices.one_of(&[Direction::On, Direction::Back]), item.clone(), places);
     let alike: Vec<_> =
@@ -220,6 +219,12 @@ pub(super) fn nest_in_while(site: &mut Site) -> Option<()> {
                 _ => binary(Divide, site.slot(3), number(2)),
             };
             let (span, parts) = (site.slot(7), site.choices.one_of(&[1, 1, 2, 3]));
+            // The statement may change this test's outcome.
+            let span = if site.choices.chance(25) {
+                choice(site.test(), number(site.choices.below(2)), number(3))
+            } else {
+                span
+            };
             let bound = binary(onwards, number(1), span);
             (first, if parts == 1 { bound } else { binary(Divide, bound, number(parts)) })
         }
