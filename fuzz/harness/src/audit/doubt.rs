@@ -19,8 +19,9 @@ pub(super) struct Doubt {
 pub(super) enum Proof {
     /// The tree alone settles it.
     Tree,
-    /// Any pass that comes from within one of these places.
-    PassWithin(Vec<Span>),
+    /// Any pass that comes from within one of these places, or from just one of those of some arithmetic.
+    /// That may be a step whose result is overwritten, and its other operand has passes all the same.
+    Pass { within: Vec<Span>, arithmetic: Vec<Span> },
     /// A load or a store that comes from just one of these places.
     AccessAt(Vec<Span>),
     /// A batch that is kept.
@@ -33,13 +34,14 @@ impl Proof {
     pub fn is_given_by(&self, pass: &PassInfo) -> bool {
         match self {
             // A reduction's step may be shared with the same arithmetic at another place.
-            Self::PassWithin(_)
-                if matches!(pass.operation, Operation::Reduce | Operation::Defer) =>
-            {
+            Self::Pass { .. } if matches!(pass.operation, Operation::Reduce | Operation::Defer) => {
                 false
             }
-            Self::PassWithin(places) => {
-                places.iter().any(|place| place.start <= pass.at.start && pass.at.end <= place.end)
+            Self::Pass { within, arithmetic } => {
+                arithmetic.contains(&pass.at)
+                    || within
+                        .iter()
+                        .any(|place| place.start <= pass.at.start && pass.at.end <= place.end)
             }
             Self::AccessAt(places) => {
                 matches!(pass.operation, Operation::Load | Operation::Store)

@@ -94,11 +94,16 @@ fn objection(
         _ => false,
     });
     const SEES: &str = "this sees what earlier rounds left in it";
-    let seen: Vec<_> = seen.map(|&(at, _)| at).collect();
+    let (first, (mut within, mut arithmetic)) = (seen.clone().next(), (Vec::new(), Vec::new()));
+    for &(at, ref deed) in seen {
+        let is_arithmetic =
+            matches!(*deed, Deed::Computes(value) if matches!(graph.op(value), Op::Arith(_)));
+        if is_arithmetic { arithmetic.push(at) } else { within.push(at) }
+    }
     let is_read = |other| other != var && !is_never_computed(facts, other);
     match round.changes.iter().find(|&&(other, end)| is_read(other) && carried.has(end)) {
         Some(&(copy, _)) => Some((assignment(round, copy), SEES, Proof::Tree)),
-        None => Some((*seen.first()?, SEES, Proof::PassWithin(seen))),
+        None => Some((first?.0, SEES, Proof::Pass { within, arithmetic })),
     }
 }
 
