@@ -133,6 +133,8 @@ impl<'a> Reader<'a> {
         if !self.read.contains_key(&value) {
             let steps = deep(|| self.read_node(value))?;
             self.family.push(value);
+            // A choice may take a step of both its arms twice over, and a chain of choices would double them again and again.
+            (steps.len() <= 2 * self.family.len()).then_some(())?;
             self.read.insert(value, steps);
         }
         self.read.get(&value).cloned()
