@@ -216,7 +216,13 @@ impl<P: Probe> Extractor<'_, P> {
             (Some(&node), _) => node,
             (_, &Op::Constant { bits }) => self.dag.leaf(Op::Constant { bits }),
             // Only rounds that the batch does not keep would take it.
-            _ if old.unit_in(self.root, id).is_some() => ZERO,
+            _ if old.unit_in(self.root, id).is_some() => {
+                assert!(
+                    !P::WATCHES || self.is_left_out(id),
+                    "a value is used that the plan has not made"
+                );
+                ZERO
+            }
             // `k` and `k + 1` must stay a known distance apart, wherever the sum was made.
             (_, &Op::Arith { op, a, b })
                 if old.offset(a, id).is_some() && !old[a].op.is_arithmetic() =>

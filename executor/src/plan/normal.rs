@@ -91,7 +91,10 @@ impl Induction {
         };
         let is_work =
             nodes.get(place + 1).is_some_and(|&id| matches!(graph[id].op, Op::Work { .. }));
-        let is_used_later = nodes[place..].iter().any(|&id| {
+        // A variable's next value, or its value at an exit, is a use too.
+        let variables =
+            graph[level].variables.iter().flat_map(|variable| [variable.start, variable.result]);
+        let is_used_later = nodes[place..].iter().copied().chain(variables).any(|id| {
             graph[id].op.operands().contains(&test)
                 || id != exit && graph.tests(graph[id].mask).any(|(other, _)| other == test)
         });

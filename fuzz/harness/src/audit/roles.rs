@@ -110,7 +110,10 @@ fn objection(
 /// Whether a node gives either the incoming value or one that owes nothing to it.
 fn only_passes_on(graph: &Graph, id: Id, carried: &Set) -> bool {
     match graph.op(id) {
-        Op::Select => !carried.has(graph.args(id)[0]),
+        Op::Select => {
+            let &[test, a, b] = graph.args(id) else { unreachable!("a select has three operands") };
+            !carried.has(test) || !carried.has(a) && !carried.has(b) && may_be_equal(graph, a, b)
+        }
         // `x || e` is `if e { true } else { x }`.
         op => matches!(op, Op::Incoming(_) | Op::Carried(_) | Op::And | Op::Or),
     }
@@ -141,17 +144,19 @@ fn is_part_of_a_step(graph: &Graph, id: Id, carried: &Set) -> bool {
     }
 }
 
+/// A planner may know the value of a variable from outside.
+fn may_be_equal(graph: &Graph, a: Id, b: Id) -> bool {
+    a == b || [a, b].iter().any(|&id| matches!(graph.op(id), Op::Incoming(_)))
+}
+
 /// Whether `multiple` is `floor(a / m) * m`, so that taking it from `a` is one step.
 fn is_multiple(graph: &Graph, a: Id, multiple: Id) -> bool {
     let parts = |id, op| Some(graph.args(id)).filter(|_| graph.op(id) == op);
-    // A planner may know a variable from outside to be a constant.
-    let may_be_equal =
-        |a, b| a == b || [a, b].iter().any(|&id| matches!(graph.op(id), Op::Incoming(_)));
     let is_quotient = |id, by| {
         let quotient = parts(id, Op::Function(Function::Floor)).map(|args| args[0]);
         quotient
             .and_then(|id| parts(id, Op::Arith(Arith::Divide)))
-            .is_some_and(|args| args[0] == a && may_be_equal(args[1], by))
+            .is_some_and(|args| args[0] == a && may_be_equal(graph, args[1], by))
     };
     // The graph drops a factor or a divisor of 1.
     parts(multiple, Op::Function(Function::Floor)) == Some(&[a])
