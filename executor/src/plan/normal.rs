@@ -91,10 +91,10 @@ impl Induction {
         };
         let is_work =
             nodes.get(place + 1).is_some_and(|&id| matches!(graph[id].op, Op::Work { .. }));
-        // A variable's next value, or its value at an exit, is a use too.
-        let variables =
-            graph[level].variables.iter().flat_map(|variable| [variable.start, variable.result]);
-        let is_used_later = nodes[place..].iter().copied().chain(variables).any(|id| {
+        // Its uses may be in inner loops, or be the values of variables, whose results follow the loop.
+        let last =
+            graph[level].variables.last().map_or(graph[level].node, |variable| variable.result);
+        let is_used_later = (graph[own].node.0..=last.0).map(NodeId).any(|id| {
             graph[id].op.operands().contains(&test)
                 || id != exit && graph.tests(graph[id].mask).any(|(other, _)| other == test)
         });

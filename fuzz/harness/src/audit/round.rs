@@ -491,6 +491,11 @@ impl<'a> Round<'a> {
             ExprKind::Position(_) => Op::Position,
         };
         let mut args: Vec<_> = expr.children().map(|child| self.expr(child, state)).collect();
+        if let (Op::Position, &[item]) = (op, &args[..])
+            && matches!(self.graph.op(item), Op::Item(list) if self.scope.list_type(list).key.is_none())
+        {
+            return self.graph.args(item)[0];
+        }
         if let ExprKind::Step(Direction::Back, ..) = expr.kind {
             args[1] = self.graph.add(Op::Function(Function::Negate), &args[1..]);
         }

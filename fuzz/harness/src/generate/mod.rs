@@ -63,7 +63,7 @@ const MOST_DRAWS: usize = 200;
 pub enum Source {
     /// programs composed by weighted rules
     Rules,
-    /// three short loops, each around one idiom and with a few edits
+    /// two short loops, each around one idiom and with a few edits
     Idioms,
     /// programs of the first kind, with a few edits
     Mutants,
@@ -91,9 +91,9 @@ impl Source {
             Self::Donors => 130,
             Self::Respellings => 20,
             Self::Histories => 140,
-            Self::Edges => 24,
+            Self::Edges => 26,
             Self::Bulk => 20,
-            Self::Heavy => 6,
+            Self::Heavy => 4,
         }
     }
 
@@ -105,7 +105,7 @@ impl Source {
         match self {
             Self::Rules => Some(rules::draft(choices, features)),
             Self::Idioms if choices.chance(4) => Some(rules::long_idiom(choices, features)),
-            Self::Idioms => bundled((0..3).filter_map(|_| {
+            Self::Idioms => bundled((0..2).filter_map(|_| {
                 mutate::edited(rules::idiom(choices, features), choices, features)
             })),
             Self::Mutants => mutate::edited(rules::draft(choices, features), choices, features),
