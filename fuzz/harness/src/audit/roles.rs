@@ -70,11 +70,15 @@ fn objection(
     let needed = graph.needed_by([end]);
     let mut on_the_way = graph.all().filter(|&id| carried.has(id) && needed.has(id));
     if role == Role::Last && !on_the_way.all(|id| only_passes_on(graph, id, &carried)) {
-        return Some((
-            assignment(round, var),
-            "its new value is made from its old one",
-            Proof::Tree,
-        ));
+        // A planner may know a choice's arms to be equal, and then it does not make the test.
+        let may_be_idle = |id: Id| match (graph.op(id), graph.args(id)) {
+            (Op::Select, &[_, a, b]) => {
+                needed.has(id) && !carried.has(a) && !carried.has(b) && may_be_equal(graph, a, b)
+            }
+            _ => false,
+        };
+        let why = "its new value is made from its old one";
+        return (!graph.all().any(may_be_idle)).then(|| (assignment(round, var), why, Proof::Tree));
     }
     if role != Role::Unread && !on_the_way.all(|id| is_part_of_a_step(graph, id, &carried)) {
         return Some((
@@ -110,10 +114,7 @@ fn objection(
 /// Whether a node gives either the incoming value or one that owes nothing to it.
 fn only_passes_on(graph: &Graph, id: Id, carried: &Set) -> bool {
     match graph.op(id) {
-        Op::Select => {
-            let &[test, a, b] = graph.args(id) else { unreachable!("a select has three operands") };
-            !carried.has(test) || !carried.has(a) && !carried.has(b) && may_be_equal(graph, a, b)
-        }
+        Op::Select => !carried.has(graph.args(id)[0]),
         // `x || e` is `if e { true } else { x }`.
         op => matches!(op, Op::Incoming(_) | Op::Carried(_) | Op::And | Op::Or),
     }

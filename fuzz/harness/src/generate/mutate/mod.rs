@@ -34,13 +34,14 @@ use crate::tree::{self, StmtSite};
 /// A named edit and its weight. The edit gives `None` where it does not apply.
 type Edit = (&'static str, u32, fn(&mut Site) -> Option<()>);
 
-const EDITS: [Edit; 22] = [
+const EDITS: [Edit; 23] = [
     ("write-beside", 18, touch::write_beside),
     ("read-beside", 14, touch::read_beside),
     ("grow-beside", 3, touch::grow_beside),
     ("mask", 12, control::mask),
     ("fork", 5, control::fork),
     ("delay", 4, touch::delay),
+    ("restore", 4, touch::restore),
     ("unmask", 3, control::unmask),
     ("hoist", 7, control::hoist),
     ("swap", 3, control::swap),

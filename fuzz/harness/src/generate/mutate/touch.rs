@@ -48,6 +48,21 @@ pub(super) fn delay(site: &mut Site) -> Option<()> {
     Some(())
 }
 
+/// Notes what a place holds before the statement, and in some rounds puts that back after it.
+pub(super) fn restore(site: &mut Site) -> Option<()> {
+    let (place, held) = (site.place()?, site.new_local(Type::Number));
+    let back = match site.choices.chance(40) {
+        true => when(site.test(), vec![place.write(local(held))]),
+        false => {
+            let other = site.value();
+            let (a, b) = site.choices.either_way(local(held), other);
+            place.write(choice(site.test(), a, b))
+        }
+    };
+    site.replace(vec![bind(held, place.read()), site.at.stmt.clone(), back]);
+    Some(())
+}
+
 /// Only a local can hold an item, so it is declared before the loop, and its position is read after it.
 fn keep_item(site: &mut Site, item: &Expr) -> Option<()> {
     let (list, whole) = (site.scope.list_of(item)?, site.neighbours[0]);
@@ -122,7 +137,12 @@ fn update(site: &mut Site, place: &Place, value: Expr) -> Stmt {
         }
         2 => {
             let op = site.choices.one_of(&[beats, beats, ties]);
-            when(binary(op, value.clone(), place.read()), vec![place.write(value)])
+            let (test, new) = (binary(op, value.clone(), place.read()), vec![place.write(value)]);
+            match site.choices.weighted(&[6, 1, 1]) {
+                0 => when(test, new),
+                1 => stmt(StmtKind::If(test, new, vec![place.write(site.value())])),
+                _ => stmt(StmtKind::If(not(test), vec![place.write(site.value())], new)),
+            }
         }
         _ => {
             let scaled = binary(Multiply, place.read(), number(site.choices.one_of(&[1, 3, 31])));
