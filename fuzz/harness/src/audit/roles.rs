@@ -69,18 +69,22 @@ fn objection(
     let carried = graph.flowing_from(|id| graph.op(id) == Op::Incoming(var));
     let needed = graph.needed_by([end]);
     let mut on_the_way = graph.all().filter(|&id| carried.has(id) && needed.has(id));
-    if role == Role::Last && !on_the_way.all(|id| only_passes_on(graph, id, &carried)) {
-        // A planner may know a choice's arms to be equal, and then it does not make the test.
-        let may_be_idle = |id: Id| match (graph.op(id), graph.args(id)) {
-            (Op::Select, &[_, a, b]) => {
-                needed.has(id) && !carried.has(a) && !carried.has(b) && may_be_equal(graph, a, b)
-            }
-            _ => false,
-        };
-        let why = "its new value is made from its old one";
-        return (!graph.all().any(may_be_idle)).then(|| (assignment(round, var), why, Proof::Tree));
+    // A planner may know what the code before the loop has left in a variable, and so see equal
+    // expressions where the round alone shows none.
+    let is_open = |id: Id| matches!(graph.op(id), Op::Incoming(other) if round.is_set_outside(other) && !round.changes.iter().any(|change| change.0 == other));
+    let is_settled = !graph.all().any(|id| needed.has(id) && is_open(id));
+    if role == Role::Last && is_settled && !on_the_way.all(|id| only_passes_on(graph, id, &carried))
+    {
+        return Some((
+            assignment(round, var),
+            "its new value is made from its old one",
+            Proof::Tree,
+        ));
     }
-    if role != Role::Unread && !on_the_way.all(|id| is_part_of_a_step(graph, id, &carried)) {
+    if role != Role::Unread
+        && is_settled
+        && !on_the_way.all(|id| is_part_of_a_step(graph, id, &carried))
+    {
         return Some((
             assignment(round, var),
             "it does not change by steps `x = x op e` alone",
@@ -145,11 +149,6 @@ fn is_part_of_a_step(graph: &Graph, id: Id, carried: &Set) -> bool {
     }
 }
 
-/// A planner may know the value of a variable from outside.
-fn may_be_equal(graph: &Graph, a: Id, b: Id) -> bool {
-    a == b || [a, b].iter().any(|&id| matches!(graph.op(id), Op::Incoming(_)))
-}
-
 /// Whether `multiple` is `floor(a / m) * m`, so that taking it from `a` is one step.
 fn is_multiple(graph: &Graph, a: Id, multiple: Id) -> bool {
     let parts = |id, op| Some(graph.args(id)).filter(|_| graph.op(id) == op);
@@ -157,7 +156,7 @@ fn is_multiple(graph: &Graph, a: Id, multiple: Id) -> bool {
         let quotient = parts(id, Op::Function(Function::Floor)).map(|args| args[0]);
         quotient
             .and_then(|id| parts(id, Op::Arith(Arith::Divide)))
-            .is_some_and(|args| args[0] == a && may_be_equal(graph, args[1], by))
+            .is_some_and(|args| args[0] == a && args[1] == by)
     };
     // The graph drops a factor or a divisor of 1.
     parts(multiple, Op::Function(Function::Floor)) == Some(&[a])

@@ -160,6 +160,24 @@ impl<'a> Round<'a> {
         }
     }
 
+    /// Whether the loop's handler gives a variable a value anywhere outside the loop.
+    pub fn is_set_outside(&self, var: Var) -> bool {
+        let mut bodies =
+            self.scope.program.inputs.iter().filter_map(|input| input.handler.as_ref());
+        let own = bodies.find(|handler| {
+            find(&handler.body, &mut |stmt| (stmt.span == self.at).then_some(())).is_some()
+        });
+        let mut sets = |stmt: &Stmt| {
+            let is_own = match stmt.kind {
+                StmtKind::Let(local, _) => var == Var::Local(local),
+                StmtKind::Assign(own, _) => var == own,
+                _ => false,
+            };
+            (is_own && !self.at.range().contains(&stmt.span.range().start)).then_some(())
+        };
+        own.is_some_and(|handler| find(&handler.body, &mut sets).is_some())
+    }
+
     /// Notes an effect's operands, and the tests that lead to it.
     fn observe(&mut self, at: Span, values: &[Id], state: &State) {
         let values = values.iter().chain(state.path.iter().map(|(test, _)| test));
