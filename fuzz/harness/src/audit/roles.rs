@@ -72,7 +72,12 @@ fn objection(
     // A planner may know what the code before the loop has left in a variable, and so see equal
     // expressions where the round alone shows none.
     let is_open = |id: Id| matches!(graph.op(id), Op::Incoming(other) if round.is_set_outside(other) && !round.changes.iter().any(|change| change.0 == other));
-    let is_settled = !graph.all().any(|id| needed.has(id) && is_open(id));
+    // It may also know a choice's arms to be equal, and then the variable does not steer it.
+    let may_be_idle = |id: Id| match (graph.op(id), graph.args(id)) {
+        (Op::Select, &[test, a, b]) => carried.has(test) && may_be_equal(graph, [a, b], &carried),
+        _ => false,
+    };
+    let is_settled = !graph.all().any(|id| needed.has(id) && (is_open(id) || may_be_idle(id)));
     if role == Role::Last && is_settled && !on_the_way.all(|id| only_passes_on(graph, id, &carried))
     {
         return Some((
@@ -112,6 +117,22 @@ fn objection(
     match round.changes.iter().find(|&&(other, end)| is_read(other) && carried.has(end)) {
         Some(&(copy, _)) => Some((assignment(round, copy), SEES, Proof::Tree)),
         None => Some((first?.0, SEES, Proof::Pass { within, arithmetic })),
+    }
+}
+
+/// Whether two values have the same steps from the incoming one, if any, with operands that are not plainly different.
+fn may_be_equal(graph: &Graph, [a, b]: [Id; 2], carried: &Set) -> bool {
+    let are_equal = |a: Id, b: Id| lockstep_syntax::deep(|| may_be_equal(graph, [a, b], carried));
+    match (carried.has(a), carried.has(b), graph.args(a), graph.args(b)) {
+        _ if a == b => true,
+        (false, false, ..) => graph.value(a).is_none() || graph.value(b).is_none(),
+        (true, true, &[p, q], &[r, s])
+            if graph.op(a) == graph.op(b) && matches!(graph.op(a), Op::Arith(_)) =>
+        {
+            let [r, s] = if carried.has(p) == carried.has(r) { [r, s] } else { [s, r] };
+            carried.has(p) != carried.has(q) && are_equal(p, r) && are_equal(q, s)
+        }
+        _ => false,
     }
 }
 
