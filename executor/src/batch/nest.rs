@@ -302,9 +302,9 @@ fn run_ahead<P: Probe>(
     }
     lanes.mark(Mark::RunAheadSpent);
     let first = lanes.end_lane(&machine.scratch.slots[alive], false).unwrap_or(0);
-    // The first round's are real, and cheap as long as other lanes share them.
+    // The first round's are real if all before them has run, and cheap as long as other lanes share them.
     nest.doublings += 1;
-    if lanes.space.round(first) == 0 && count >= machine.least {
+    if lanes.space.round(first) == 0 && count >= machine.least && !machine.plan.has_early_loop {
         Ok(())
     } else {
         Err(lanes.space.fault_in(first))

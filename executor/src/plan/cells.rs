@@ -60,6 +60,8 @@ pub(super) fn cells_to_variables(
     };
     let chained: Vec<_> = columns.iter().copied().map(is_chained).collect();
     for ((&column, loads), is_chained) in columns.iter().zip(&near).zip(chained) {
+        // A load of one cell may have become a variable, and what came from it is then uniform no longer.
+        this.kinds = kinds(this.graph, this.probe);
         if !loads.is_empty()
             && this.probe.takes(Path::Forward, [(Guard::FeedsItsOwnStore, is_chained)])
         {
@@ -69,6 +71,7 @@ pub(super) fn cells_to_variables(
         }
     }
     for list in grown.into_iter().filter(|&list| !layout.is_keyed(list)) {
+        this.kinds = kinds(this.graph, this.probe);
         if this.appended(list, options.second != Some(Second::OtherOrder)) == Some(true) {
             draft.doubt = Some(Second::OtherOrder);
         }

@@ -44,6 +44,8 @@ pub(crate) struct Plan {
     pub defers_steps: bool,
     /// Whether a guard may leave a batch very few of its lanes.
     pub has_guard: bool,
+    /// Whether an inner loop runs before something that the program has first, and that might end the round.
+    pub has_early_loop: bool,
     pub horizon: Option<Horizon>,
     /// Whether it does anything in lanes beside its serial stages.
     pub has_lane_work: bool,

@@ -182,6 +182,7 @@ pub(super) fn emit(
         packing_room: if packed <= MAX_BUFFERS { usize::MAX } else { MAX_BUFFERS - unpacked },
         defers_steps,
         has_guard: plan.ops().any(|op| matches!(op, Op::Fail { .. })),
+        has_early_loop: has_early_loop(&plan),
         horizon: Horizon::of(&plan),
         has_lane_work: plan.draft.stages.is_empty() || costs.lane_steps() > 0,
         runs_down,
@@ -192,6 +193,19 @@ pub(super) fn emit(
         facts: report::facts(&plan, source),
         verdict: report::verdict(&plan, costs.passes()),
     }))
+}
+
+fn has_early_loop(plan: &Scheduled) -> bool {
+    let graph = &plan.draft.graph;
+    plan.levels.iter().any(|nodes| {
+        // The latest place in program order of the loops that have run.
+        let mut latest = None;
+        nodes.iter().map(|&id| &graph[id]).any(|node| {
+            let is_overtaken = node.op.is_essential() && Some(node.order) < latest;
+            latest = latest.max(matches!(node.op, Op::Loop { .. }).then_some(node.order));
+            is_overtaken
+        })
+    })
 }
 
 /// For each item, whether it is a write after which nothing can stop the batch.

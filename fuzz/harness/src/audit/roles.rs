@@ -69,17 +69,8 @@ fn objection(
     let carried = graph.flowing_from(|id| graph.op(id) == Op::Incoming(var));
     let needed = graph.needed_by([end]);
     let mut on_the_way = graph.all().filter(|&id| carried.has(id) && needed.has(id));
-    // A planner may know what the code before the loop has left in a variable, and so see equal
-    // expressions where the round alone shows none.
-    let is_open = |id: Id| matches!(graph.op(id), Op::Incoming(other) if round.is_set_outside(other) && !round.changes.iter().any(|change| change.0 == other));
-    // It may also know a choice's arms to be equal, and then the variable does not steer it.
-    let may_be_idle = |id: Id| match (graph.op(id), graph.args(id)) {
-        (Op::Select, &[test, a, b]) => carried.has(test) && may_be_equal(graph, [a, b], &carried),
-        _ => false,
-    };
-    let is_settled = !graph.all().any(|id| needed.has(id) && (is_open(id) || may_be_idle(id)));
-    if role == Role::Last && is_settled && !on_the_way.all(|id| only_passes_on(graph, id, &carried))
-    {
+    let is_plain = is_settled(round, end, &carried);
+    if role == Role::Last && is_plain && !on_the_way.all(|id| only_passes_on(graph, id, &carried)) {
         return Some((
             assignment(round, var),
             "its new value is made from its old one",
@@ -87,7 +78,7 @@ fn objection(
         ));
     }
     if role != Role::Unread
-        && is_settled
+        && is_plain
         && !on_the_way.all(|id| is_part_of_a_step(graph, id, &carried))
     {
         return Some((
@@ -114,10 +105,26 @@ fn objection(
         if is_arithmetic { arithmetic.push(at) } else { within.push(at) }
     }
     let is_read = |other| other != var && !is_never_computed(facts, other);
-    match round.changes.iter().find(|&&(other, end)| is_read(other) && carried.has(end)) {
+    match round.changes.iter().find(|&&(other, end)| {
+        is_read(other) && carried.has(end) && is_settled(round, end, &carried)
+    }) {
         Some(&(copy, _)) => Some((assignment(round, copy), SEES, Proof::Tree)),
         None => Some((first?.0, SEES, Proof::Pass { within, arithmetic })),
     }
+}
+
+/// Whether the round alone shows how a value comes from the `carried` ones. A planner may know more: what the
+/// code before the loop has left in a variable, or that a choice's arms are equal.
+fn is_settled(round: &Round, value: Id, carried: &Set) -> bool {
+    let (graph, needed) = (&round.graph, round.graph.needed_by([value]));
+    let is_open = |id: Id| match (graph.op(id), graph.args(id)) {
+        (Op::Incoming(var), _) => {
+            round.changes.iter().all(|change| change.0 != var) && round.is_set_outside(var)
+        }
+        (Op::Select, &[test, a, b]) => carried.has(test) && may_be_equal(graph, [a, b], carried),
+        _ => false,
+    };
+    !graph.all().any(|id| needed.has(id) && is_open(id))
 }
 
 /// Whether two values have the same steps from the incoming one, if any, with operands that are not plainly different.
