@@ -279,7 +279,9 @@ impl<P: Probe> Lowering<'_, P> {
     ) {
         let mut ends = [Vec::new(), Vec::new()];
         let before = self.values.clone();
-        for (outcome, mask) in [first, !first].map(|outcome| (outcome, self.arm(test, outcome))) {
+        for outcome in [first, !first] {
+            // If the first arm has a `break`, the second gets a new mask.
+            let mask = self.arm(test, outcome);
             self.under(mask, |this| arm(this, outcome));
             ends[usize::from(outcome)] = std::mem::replace(&mut self.values, before.clone());
         }

@@ -522,6 +522,17 @@ impl<'a> Round<'a> {
         if let (Op::Item(_) | Op::Step, Some(&checked)) = (op, args.last()) {
             self.deeds.push((expr.span, Deed::Observes(checked)));
         }
+        // A plain list's ends can also be named by their positions.
+        if let (Op::Item(list), &[key]) = (op, &args[..])
+            && self.scope.list_type(list).key.is_none()
+        {
+            let ends = [self.graph.add(Op::Count(list), &[]), self.graph.constant(1)];
+            if key == self.graph.add(Op::Arith(Arith::Subtract), &ends) {
+                return self.graph.add(Op::Last(list), &[]);
+            } else if self.graph.value(key) == Some(0.0) {
+                return self.graph.add(Op::First(list), &[]);
+            }
+        }
         self.graph.add(op, &args)
     }
 
