@@ -132,6 +132,8 @@ fn may_be_equal(graph: &Graph, [a, b]: [Id; 2], carried: &Set) -> bool {
     let are_equal = |a: Id, b: Id| lockstep_syntax::deep(|| may_be_equal(graph, [a, b], carried));
     match (carried.has(a), carried.has(b), graph.args(a), graph.args(b)) {
         _ if a == b => true,
+        // What earlier rounds have left in a variable is known to be equal to nothing else.
+        _ if [a, b].iter().any(|&id| matches!(graph.op(id), Op::Incoming(_))) => false,
         (false, false, ..) => graph.value(a).is_none() || graph.value(b).is_none(),
         (true, true, &[p, q], &[r, s])
             if graph.op(a) == graph.op(b) && matches!(graph.op(a), Op::Arith(_)) =>
